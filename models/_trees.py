@@ -1,0 +1,186 @@
+"""Bagged trees that split on squared error. On one-hot targets that is the Gini impurity."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from psn.jit import below, kernel, random_stream
+from psn.stored import Stored
+
+
+@dataclass(eq=False)
+class Forest(Stored):
+    """All trees' nodes in one table. A leaf has no column (−1); a right child follows its sibling."""
+
+    roots: np.ndarray
+    column: np.ndarray
+    threshold: np.ndarray
+    left: np.ndarray
+    value: np.ndarray
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.mean_over(X, np.ones((len(self.roots), len(X)), bool))
+
+    def mean_over(self, X: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        """Each patient's mean leaf value over the trees (rows of `asked`) that are asked about it."""
+        tables = (
+            np.array(table) for table in (self.roots, self.column, self.threshold, self.left, self.value)
+        )
+        total = _sum_leaves(_single(X), asked, *tables)
+        count = asked.sum(axis=0)[:, None]
+        return np.where(count > 0, total / np.maximum(count, 1), self.value[self.roots].mean(axis=0))
+
+
+def _single(X: np.ndarray) -> np.ndarray:
+    """Single precision, so that no split falls between two values that differ by rounding alone."""
+    return np.clip(X, -3e38, 3e38).astype(np.float32, order="C")
+
+
+def grow_forest(
+    X: np.ndarray, targets: np.ndarray, trees: int, tried: int, min_leaf: int, seed: int
+) -> tuple[Forest, np.ndarray]:
+    """The forest, and each patient's out-of-bag prediction."""
+    columns = np.ascontiguousarray(_single(X).T)
+    order = np.argsort(columns, axis=1).astype(np.uint32)
+    place = np.empty_like(order)
+    np.put_along_axis(place, order, np.arange(len(X), dtype=np.uint32), axis=1)
+    ordered, stream = np.take_along_axis(columns, order, axis=1), random_stream(seed)
+    targets = np.ascontiguousarray(targets, float)
+    out_of_bag = np.empty((trees, len(X)), bool)
+    grown = [
+        _grow_tree(ordered, order, place, targets, tried, min_leaf, stream, left_out)
+        for left_out in out_of_bag
+    ]
+    roots = np.cumsum([0, *(len(tree[0]) for tree in grown[:-1])])
+    forest = Forest(roots, *map(np.concatenate, zip(*grown, strict=True)))
+    return forest, forest.mean_over(X, out_of_bag)
+
+
+@intrinsic
+def _trailing_zeros(typing_context: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
+
+    return types.uint64(types.uint64), emit
+
+
+@kernel
+def _sorted_places(place: np.ndarray, members: np.ndarray, bits: np.ndarray, out: np.ndarray) -> None:
+    """A column's ranks of a node's patients, ascending. Setting and reading bits sorts in linear time."""
+    if len(members) ** 2 < 2 * len(bits):
+        for count, patient in enumerate(members):
+            while count and out[count - 1] > place[patient]:
+                out[count] = out[count - 1]
+                count -= 1
+            out[count] = place[patient]
+        return
+    for patient in members:
+        bits[place[patient] >> np.uint32(6)] |= np.uint64(1) << np.uint64(place[patient] & 63)
+    count = 0
+    for at in range(len(bits)):
+        word, bits[at] = bits[at], 0
+        while word:
+            out[count] = np.uint64(64 * at) + _trailing_zeros(word)
+            word &= word - np.uint64(1)
+            count += 1
+
+
+@kernel
+def _grow_tree(
+    ordered: np.ndarray,
+    order: np.ndarray,
+    place: np.ndarray,
+    targets: np.ndarray,
+    tried: int,
+    min_leaf: int,
+    stream: np.ndarray,
+    out_of_bag: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    (p, n), outputs = ordered.shape, targets.shape[1]
+    drawn = np.zeros(n)
+    for _ in range(n):
+        drawn[below(stream, n)] += 1
+    members, bagged = np.empty(n, np.uint32), 0
+    for patient in range(n):
+        out_of_bag[patient], members[bagged] = drawn[patient] == 0, patient
+        bagged += drawn[patient] > 0
+    column, left = np.full(2 * bagged, -1, np.int32), np.zeros(2 * bagged, np.int32)
+    threshold, value = np.zeros(2 * bagged), np.zeros((2 * bagged, outputs))
+    begin, end = np.zeros(2 * bagged, np.int64), np.full(2 * bagged, bagged)
+    bits, places = np.zeros(n // 64 + 1, np.uint64), np.empty(n, np.uint32)
+    candidates, excess, running = np.arange(p), np.empty((n, outputs)), np.empty(outputs)
+    node, nodes = -1, 1
+    while node + 1 < nodes:
+        node += 1
+        here, weight, impurity = members[begin[node] : end[node]], 0.0, 0.0
+        for patient in here:
+            weight += drawn[patient]
+            for k in range(outputs):
+                value[node, k] += drawn[patient] * targets[patient, k]
+        for k in range(outputs):
+            value[node, k] /= weight
+            for patient in here:
+                excess[patient, k] = drawn[patient] * (targets[patient, k] - value[node, k])
+                impurity += excess[patient, k] ** 2
+        if impurity < 1e-20 or len(here) < 2 * min_leaf:
+            continue
+        best, last_left, visited, usable = -1.0, 0, 0, 0
+        while visited < p and (visited < tried or not usable):
+            swap = visited + below(stream, p - visited)
+            j, candidates[swap] = candidates[swap], candidates[visited]
+            candidates[visited] = j
+            visited += 1
+            _sorted_places(place[j], here, bits, places)
+            values, patients, left_weight = ordered[j], order[j], 0.0
+            running[:] = 0
+            for at in range(len(here) - min_leaf):
+                patient, gain = patients[places[at]], 0.0
+                left_weight += drawn[patient]
+                for k in range(outputs):
+                    running[k] += excess[patient, k]
+                    gain += running[k] ** 2
+                balance = left_weight * (weight - left_weight)
+                if (
+                    gain > best * balance
+                    and at + 1 >= min_leaf
+                    and values[places[at]] < values[places[at + 1]]
+                ):
+                    best, last_left, column[node], usable = gain / balance, places[at], j, 1
+                    threshold[node] = (np.float64(values[places[at]]) + values[places[at + 1]]) / 2
+        if not usable:
+            continue
+        middle = 0
+        for at, patient in enumerate(here):
+            if place[column[node], patient] <= last_left:
+                here[at], here[middle] = here[middle], patient
+                middle += 1
+        left[node] = nodes
+        begin[nodes], end[nodes] = begin[node], begin[node] + middle
+        begin[nodes + 1], end[nodes + 1] = end[nodes], end[node]
+        nodes += 2
+    return column[:nodes].copy(), threshold[:nodes].copy(), left[:nodes].copy(), value[:nodes].copy()
+
+
+@kernel
+def _sum_leaves(
+    X: np.ndarray,
+    asked: np.ndarray,
+    roots: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    left: np.ndarray,
+    value: np.ndarray,
+) -> np.ndarray:
+    total = np.zeros((len(X), value.shape[1]))
+    for tree, root in enumerate(roots):
+        for patient in range(len(X)):
+            if asked[tree, patient]:
+                node = root
+                while column[node] >= 0:
+                    node = root + left[node] + (X[patient, column[node]] > threshold[node])
+                for k in range(value.shape[1]):
+                    total[patient, k] += value[node, k]
+    return total

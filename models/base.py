@@ -1,0 +1,156 @@
+"""What the engine needs to know of a model, and what psn's own models share."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from scipy import special
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from psn.errors import InputError
+from psn.folds import held_out_masks, stratified_folds
+from psn.graph import Edges
+from psn.measures.concordance import concordance
+from psn.outcomes import Kind, time_and_event
+from psn.stored import Stored
+
+
+class Model(Stored, BaseEstimator):
+    reads_network: ClassVar[bool] = False
+
+    def _checked(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=float)
+
+
+class Classifier(ClassifierMixin, Model):
+    def _training_data(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Checked inputs, and the classes as codes."""
+        X, y = validate_data(self, X, y, dtype=float)
+        return X, self._encode(y)
+
+    def _encode(self, y: np.ndarray) -> np.ndarray:
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"{type(self).__name__} needs two classes or more, but got one class.")
+        return codes
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = class_scores(self, X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class SurvivalModel(Model):
+    """A model of censored times. `y` is a structured array of (event, time), as in scikit-survival.
+
+    `outputs` says what `predict` returns: a ``risk`` (higher is worse) or a ``time`` (higher is better).
+    """
+
+    outputs: ClassVar[Literal["risk", "time"]]
+
+    def _training_data(self, X: Any, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        X = validate_data(self, X, dtype=float)
+        if len(time_and_event(y)[0]) != len(X):
+            raise InputError(f"X has {len(X)} rows but y has {len(y)}.")
+        return X, y
+
+    def score(self, X: Any, y: np.ndarray) -> float:
+        """Harrell's C."""
+        return float(concordance(*time_and_event(y), risk_scores(self, X))[0])
+
+
+def task_kind(cls: type) -> Kind:
+    """A survival model says what it outputs; anything else must be a classifier."""
+    if getattr(cls, "outputs", None) in ("risk", "time"):
+        return "survival"
+    if issubclass(cls, ClassifierMixin):
+        return "label"
+    raise InputError(
+        f"{cls.__name__} must be a scikit-learn classifier, or a survival model with the class attribute "
+        "`outputs` set to 'risk' or 'time'."
+    )
+
+
+def class_scores(model: Any, X: Any) -> np.ndarray:
+    """Rows that sum to 1 and are largest for the predicted class, from whatever the classifier offers."""
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(X)
+    if hasattr(model, "decision_function"):
+        return from_decisions(model.decision_function(X))
+    return (model.predict(X)[:, None] == model.classes_).astype(float)
+
+
+def from_decisions(decisions: np.ndarray) -> np.ndarray:
+    two_sided = np.c_[np.zeros(len(decisions)), decisions] if decisions.ndim == 1 else decisions
+    return special.softmax(two_sided, axis=1)
+
+
+def risk_scores(model: Any, X: Any) -> np.ndarray:
+    """Higher is worse, whichever the model outputs."""
+    predicted = np.asarray(model.predict(X), float)
+    return predicted if model.outputs == "risk" else -np.log(np.maximum(predicted, np.finfo(float).tiny))
+
+
+class GridTuned:
+    """For a model that tunes itself on a grid: one pass over the folds tunes it and scores it out of fold.
+
+    The scores of a fold come from the cell that did best in the *other* folds, so tuning does not
+    flatter them.
+    """
+
+    random_state: int
+
+    def _prepare(self, X: Any, y: Any) -> np.ndarray:
+        """Do the work that all folds share, and return the strata for drawing folds."""
+        raise NotImplementedError
+
+    def _try_grid(self, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each cell, the scores of the held-out patients and their merit."""
+        raise NotImplementedError
+
+    def _finish(self, cell: int) -> None:
+        """Fit to everyone, and drop what `_prepare` kept."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._tune(stratified_folds(self._prepare(X, y), 5, self.random_state))
+        return self
+
+    def fit_out_of_fold(self, X: Any, y: Any, folds: np.ndarray) -> np.ndarray:
+        """Fit, and return every patient's held-out scores for each repeat (row) of `folds`."""
+        self._prepare(X, y)
+        return self._tune(folds)
+
+    def _tune(self, folds: np.ndarray) -> np.ndarray:
+        trials = [(repeat, mask, *self._try_grid(mask)) for repeat, mask in held_out_masks(folds)]
+        merit = np.zeros((len(folds), len(trials[0][3])))
+        for repeat, _, _, fold_merit in trials:
+            merit[repeat] += fold_merit
+        out_of_fold = np.empty(folds.shape + trials[0][2].shape[2:])
+        for repeat, mask, scores, fold_merit in trials:
+            out_of_fold[repeat, mask] = scores[(merit[repeat] - fold_merit).round(9).argmax()]
+        self._finish(int(merit.sum(axis=0).round(9).argmax()))
+        return out_of_fold
+
+
+@dataclass(eq=False)
+class Neighbourhoods(Stored):
+    """The `X` of a model that reads a network: each patient's edges, and its covariates."""
+
+    edges: Edges
+    covariates: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.covariates)
+
+    def __getitem__(self, rows: np.ndarray) -> "Neighbourhoods":
+        edges = replace(self.edges, patients=self.edges.patients[rows], weights=self.edges.weights[rows])
+        return Neighbourhoods(edges, self.covariates[rows])
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """Where the patients are in the graph. Only nodes can be trained on."""
+        return self.edges.graph.patients.get_indexer(self.edges.patients)

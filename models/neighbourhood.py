@@ -1,0 +1,63 @@
+"""Observed over expected events among a patient's neighbours."""
+
+from collections.abc import Iterator
+from typing import Annotated, Self
+
+import numpy as np
+from annotated_types import Gt
+
+from psn.graph import as_dense
+from psn.measures.curves import cumulative_hazard
+from psn.models.base import Neighbourhoods, SurvivalModel
+from psn.models.ridge import RidgeCox
+from psn.nearest import nearest_shares, row_blocks
+from psn.outcomes import time_and_event
+from psn.registry import register_model
+
+
+@register_model("neighbourhood")
+class NeighbourhoodHazard(SurvivalModel):
+    """``log((Σ w δ + ½) / (Σ w H(y) + ½))`` over the training neighbours, with covariates in a Cox model.
+
+    H is the Nelson–Aalen estimate, and w is relative to the graph's heaviest edge. No patient is its
+    own neighbour, so a training patient's ratio does not see its outcome.
+
+    Parameters
+    ----------
+    neighbors
+        The most that count; by default 2.5 √n.
+    """
+
+    outputs = "risk"
+    reads_network = True
+
+    def __init__(self, *, neighbors: Annotated[int, Gt(0)] | None = None) -> None:
+        self.neighbors = neighbors
+
+    def fit(self, X: Neighbourhoods, y: np.ndarray) -> Self:
+        time, event = time_and_event(y)
+        self.nodes_ = X.nodes
+        self.events_ = np.c_[event, cumulative_hazard(time, event).at(time)] / X.edges.graph.adjacency.max()
+        self.cox_ = None
+        if X.covariates.shape[1]:
+            inputs = np.c_[self.log_ratio(X), X.covariates]
+            self.cox_ = RidgeCox(unpenalized=list(range(inputs.shape[1]))).fit(inputs, y)
+        return self
+
+    def log_ratio(self, X: Neighbourhoods) -> np.ndarray:
+        observed, expected = np.vstack([block @ self.events_ for block in self._nearest(X)]).T
+        return np.log((observed + 0.5) / (expected + 0.5))
+
+    def _nearest(self, X: Neighbourhoods) -> Iterator[np.ndarray]:
+        weights = X.edges.weights[:, self.nodes_]
+        k = self.neighbors or round(2.5 * np.sqrt(len(self.nodes_)))
+        if (weights != 0).sum(axis=1).max() <= k:
+            yield weights
+            return
+        for rows in row_blocks(*weights.shape):
+            block = as_dense(weights[rows])
+            yield block * nearest_shares(block, k)
+
+    def predict(self, X: Neighbourhoods) -> np.ndarray:
+        ratio = self.log_ratio(X)
+        return self.cox_.predict(np.c_[ratio, X.covariates]) if self.cox_ else ratio

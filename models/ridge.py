@@ -1,0 +1,137 @@
+"""Ridge-penalised Cox and logistic regression, with covariates left free."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from annotated_types import Ge, Gt
+from scipy import special
+
+from psn.models._likelihoods import Loss, cox_loss, minimise, multinomial_loss
+from psn.models.base import Classifier, GridTuned, SurvivalModel
+from psn.outcomes import time_and_event
+from psn.registry import register_model
+from psn.scaling import Scaler, principal_axes
+
+# Times the number of penalised columns, so that the prior variance of the linear predictor is its inverse.
+_PENALTY_GRID = np.logspace(2.5, -2, 10)
+
+
+class _Ridge(GridTuned):
+    """Minimises −log-likelihood + ½ · penalty · ‖β‖² on standardised columns.
+
+    It is solved on the principal components, which loses nothing and makes width free.
+
+    Parameters
+    ----------
+    penalty
+        By default the one with the best held-out likelihood on a grid.
+    unpenalized
+        Positions of the covariates. The engine fills this in.
+    covariate_penalty
+        Their own slight penalty, which keeps a rare category's coefficient finite.
+    """
+
+    _has_intercept: ClassVar[bool]
+
+    def __init__(
+        self,
+        *,
+        penalty: Annotated[float, Gt(0)] | None = None,
+        unpenalized: Sequence[int] = (),
+        covariate_penalty: Annotated[float, Ge(0)] = 0.1,
+        random_state: int = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.unpenalized = unpenalized
+        self.covariate_penalty = covariate_penalty
+        self.random_state = random_state
+
+    def _loss(self, rows: np.ndarray) -> Loss:
+        raise NotImplementedError
+
+    def _scores(self, predictor: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _rotate(self, X: np.ndarray, outputs: int) -> None:
+        scaler = Scaler().fit(X)
+        free = np.isin(np.arange(X.shape[1]), self.unpenalized)
+        scores = scaler.transform(X)
+        axes = principal_axes(scores[:, ~free])[0]
+        self._basis = scaler, free, axes
+        self._design = np.c_[
+            np.full(len(X), float(self._has_intercept)), scores[:, free], scores[:, ~free] @ axes
+        ]
+        self._zero = np.zeros((self._design.shape[1], outputs))
+        width = np.count_nonzero(scaler.varies_[~free])
+        self._grid = [self.penalty or 1.0] if self.penalty or not width else list(width * _PENALTY_GRID)
+
+    def _path(self, rows: np.ndarray, penalties: Sequence[float], tolerance: float) -> list[np.ndarray]:
+        _, free, axes = self._basis
+        design, loss, path = self._design[rows], self._loss(rows), [self._zero]
+        squares = np.einsum("ij,ij->j", design, design)
+        for penalty in penalties:
+            each = np.r_[1e-6, np.full(free.sum(), self.covariate_penalty), np.full(axes.shape[1], penalty)]
+            path.append(minimise(loss, design, each, path[-1], tolerance, squares))
+        return path[1:]
+
+    def _try_grid(self, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        predictors = [self._design @ found for found in self._path(~held_out, self._grid, 1e-2)]
+        # What the fold adds to the likelihood, which for Cox's model also counts its pairs with the others.
+        everyone, others = self._loss(np.ones_like(held_out)), self._loss(~held_out)
+        merit = [others(predictor[~held_out])[0] - everyone(predictor)[0] for predictor in predictors]
+        return np.array([self._scores(predictor[held_out]) for predictor in predictors]), np.array(merit)
+
+    def _finish(self, cell: int) -> None:
+        scaler, free, axes = self._basis
+        self.penalty_ = self._grid[cell]
+        found = self._path(np.ones(len(self._design), bool), [self.penalty_], 1e-7)[0]
+        standardised = np.empty((len(free), found.shape[1]))
+        standardised[free], standardised[~free] = found[1 : 1 + free.sum()], axes @ found[1 + free.sum() :]
+        self.coef_ = standardised.T * (scaler.varies_ / scaler.scale_)
+        self.intercept_ = found[0] - self.coef_ @ scaler.mean_
+        del self._basis, self._design, self._zero, self._grid
+
+
+@register_model("cox")
+class RidgeCox(_Ridge, SurvivalModel):
+    """Cox regression with a tuned ridge penalty. It predicts the log hazard relative to the mean patient."""
+
+    outputs = "risk"
+    _has_intercept = False
+
+    def _prepare(self, X: Any, y: Any) -> np.ndarray:
+        X, y = self._training_data(X, y)
+        self._time, self._event = time_and_event(y)
+        self._rotate(X, 1)
+        return self._event
+
+    def _loss(self, rows: np.ndarray) -> Loss:
+        return cox_loss(self._time[rows], self._event[rows])
+
+    def _scores(self, predictor: np.ndarray) -> np.ndarray:
+        return predictor[:, 0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._scores(self._checked(X) @ self.coef_.T + self.intercept_)
+
+
+@register_model("logistic")
+class RidgeLogistic(_Ridge, Classifier):
+    """Multinomial logistic regression with a tuned ridge penalty, and one row of coefficients per class."""
+
+    _has_intercept = True
+
+    def _prepare(self, X: Any, y: Any) -> np.ndarray:
+        X, self._codes = self._training_data(X, y)
+        self._rotate(X, len(self.classes_))
+        return self._codes
+
+    def _loss(self, rows: np.ndarray) -> Loss:
+        return multinomial_loss(np.eye(len(self.classes_))[self._codes[rows]])
+
+    def _scores(self, predictor: np.ndarray) -> np.ndarray:
+        return special.softmax(predictor, axis=1)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._scores(self._checked(X) @ self.coef_.T + self.intercept_)

@@ -1,0 +1,122 @@
+"""A support vector classifier that tunes cost and kernel width on shared kernel matrices."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from annotated_types import Gt, MinLen
+from scipy import special
+
+from psn.measures.classification import balanced_accuracy
+from psn.models._smo import classify_along_costs
+from psn.models.base import Classifier, GridTuned
+from psn.registry import register_model
+from psn.scaling import Scaler
+
+Grid = Annotated[Sequence[Annotated[float, Gt(0)]], MinLen(1)]
+PAPER_GRID = tuple(2.0**power for power in (-8, -4, -2, 0, 2, 4, 8))
+
+
+@register_model("svm")
+class SupportVectorMachine(GridTuned, Classifier):
+    """C-SVM on z-scored columns; one against one for more than two classes.
+
+    The cell with the best held-out balanced accuracy is kept: at a tie the smaller γ, then the smaller cost.
+
+    Parameters
+    ----------
+    kernel
+        ``rbf`` or ``linear``.
+    costs
+        The values of C to try.
+    gammas
+        The values of γ to try, in units of 1 / p for p columns.
+    tolerance
+        The solver's, as in LIBSVM.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Literal["rbf", "linear"] = "rbf",
+        costs: Grid = PAPER_GRID,
+        gammas: Grid = PAPER_GRID,
+        tolerance: Annotated[float, Gt(0)] = 1e-3,
+        random_state: int = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.costs = costs
+        self.gammas = gammas
+        self.tolerance = tolerance
+        self.random_state = random_state
+
+    def _prepare(self, X: Any, y: Any) -> np.ndarray:
+        X, self._codes = self._training_data(X, y)
+        self.scaler_ = Scaler().fit(X)
+        self.support_vectors_ = self.scaler_.transform(X)
+        self._costs = np.unique(np.array(self.costs, float))
+        self._gammas = np.unique(self.gammas if self.kernel == "rbf" else [1]) / X.shape[1]
+        self._kernels = self._kernels_to(self.support_vectors_, self._gammas)
+        return self._codes
+
+    def _kernels_to(self, rows: np.ndarray, gammas: Sequence[float] | np.ndarray) -> list[np.ndarray]:
+        inner = rows @ self.support_vectors_.T
+        if self.kernel == "linear":
+            return [inner]
+        distance = np.maximum(
+            (rows**2).sum(axis=1)[:, None] + (self.support_vectors_**2).sum(axis=1) - 2 * inner, 0
+        )
+        return [np.exp(-np.minimum(gamma * distance, 300)) for gamma in gammas]  # denormal numbers are slow
+
+    def _solve(
+        self, kernel: np.ndarray, rows: np.ndarray, costs: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Dual coefficients (costs × patients × pairs of classes) and intercepts (costs × 1 × pairs)."""
+        pairs = list(combinations(range(len(self.classes_)), 2))
+        dual, intercept = np.zeros((len(costs), len(rows), len(pairs))), np.zeros((len(costs), 1, len(pairs)))
+        for at, (first, second) in enumerate(pairs):
+            members = np.flatnonzero(rows & ((self._codes == first) | (self._codes == second)))
+            sign = np.where(self._codes[members] == second, 1.0, -1.0)
+            dual[:, members, at], intercept[:, 0, at] = classify_along_costs(
+                kernel, members, sign, costs, self.tolerance
+            )
+        return dual, intercept
+
+    def _try_grid(self, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        margins = []
+        for kernel in self._kernels:
+            dual, intercept = self._solve(kernel, ~held_out, self._costs)
+            margins.append(kernel[held_out] @ dual + intercept)
+        decisions = self._decide(np.concatenate(margins))
+        return special.softmax(decisions, axis=-1), balanced_accuracy(
+            self._codes[held_out], decisions.argmax(axis=-1)
+        )
+
+    def _finish(self, cell: int) -> None:
+        gamma, cost = divmod(cell, len(self._costs))
+        self.gamma_, self.cost_ = self._gammas[gamma], self._costs[cost]
+        dual, intercept = self._solve(
+            self._kernels[gamma], np.ones(len(self._codes), bool), self._costs[[cost]]
+        )
+        used = dual[0].any(axis=1)
+        self.support_vectors_, self.dual_coef_, self.intercept_ = (
+            self.support_vectors_[used],
+            dual[0, used],
+            intercept[0, 0],
+        )
+        del self._kernels
+
+    def _decide(self, margins: np.ndarray) -> np.ndarray:
+        """A score per class: its wins, with the summed margins to break ties."""
+        if len(self.classes_) == 2:
+            return margins * [0, 1]
+        first, second = np.eye(len(self.classes_))[np.array(np.triu_indices(len(self.classes_), 1))]
+        summed = margins @ (second - first)
+        return (margins > 0) @ second + (margins <= 0) @ first + summed / (3 * (np.abs(summed) + 1))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        X = self._checked(X)
+        kernel = self._kernels_to(self.scaler_.transform(X), [self.gamma_])[0]
+        decisions = self._decide(kernel @ self.dual_coef_ + self.intercept_)
+        return decisions[:, 1] if len(self.classes_) == 2 else decisions

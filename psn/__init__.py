@@ -1,0 +1,27 @@
+"""Patient similarity networks: build them, inspect them, predict outcomes on them."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that `psn --help` does not wait for pandas.
+_HOMES = {
+    "build": "psn.api",
+    "run": "psn.api",
+    "open": "psn.api",
+    "Study": "psn.api",
+    "InputError": "psn.errors",
+    "PatientGraph": "psn.graph",
+    "register_featurizer": "psn.registry",
+    "register_model": "psn.registry",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'psn' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+import sys
+
+from psn.cli import main
+
+sys.exit(main())

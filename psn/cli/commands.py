@@ -1,0 +1,192 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+import psn
+from psn.errors import InputError
+
+app = App(
+    "psn",
+    help="Patient similarity networks: build them, inspect them, predict outcomes on them.",
+    default_parameter=Parameter(negative=()),
+)
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class RunOptions:
+    store: Path
+    "The folder to keep everything in."
+    preset: str | None = None
+    "Use this preset in place of the config's."
+    task: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
+    "Run only these tasks."
+    jobs: int | None = None
+    "Threads; by default one per core."
+
+    def keywords(self) -> dict[str, Any]:
+        return {"store": self.store, "preset": self.preset, "tasks": self.task, "jobs": self.jobs}
+
+
+@app.command(sort_key=0)
+def demo(folder: Path = Path("psn-demo"), /) -> None:
+    """Write a simulated cohort and its config, and run it.
+
+    Parameters
+    ----------
+    folder
+        A new or empty folder.
+    """
+    from psn.cli import show
+    from psn.demo import write_demo
+
+    show.results(psn.run(write_demo(folder), folder / "store"))
+
+
+@app.command(sort_key=1)
+def build(config: Path, /, *, options: RunOptions) -> None:
+    """Build networks and node features.
+
+    Parameters
+    ----------
+    config
+        The study's YAML file.
+    """
+    from psn.cli import show
+
+    show.overview(psn.build(config, **options.keywords()))
+
+
+@app.command(sort_key=2)
+def run(config: Path, /, *, options: RunOptions) -> None:
+    """Build, fit, evaluate and report.
+
+    Parameters
+    ----------
+    config
+        The study's YAML file.
+    """
+    from psn.cli import show
+
+    study = psn.run(config, **options.keywords())
+    (show.results if "results" in study.manifest else show.overview)(study)
+
+
+@app.command(sort_key=3)
+def predict(
+    store: Path,
+    /,
+    *,
+    layer: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    clinical: Path | None = None,
+    output: Path,
+) -> None:
+    """Predict outcomes for new patients.
+
+    Parameters
+    ----------
+    store
+        A folder that `psn run` wrote.
+    layer
+        NAME=FILE, for each layer that the patients have.
+    clinical
+        Their covariates.
+    output
+        The CSV or TSV file to write.
+    """
+    from psn.cli import show
+    from psn.store.files import write_table
+
+    files: dict[str, Path] = {}
+    for given in layer or []:
+        name, _, file = given.partition("=")
+        if not file or name in files:
+            raise InputError(f"--layer {given}: write NAME=FILE, once for each layer.")
+        files[name] = Path(file).expanduser()
+    if output.resolve() in {file.resolve() for file in filter(None, [*files.values(), clinical])}:
+        raise InputError(f"--output {output} is one of the input files. Choose another name.")
+    table = psn.open(store).predict(files, clinical)
+    write_table(table.reset_index(), output)
+    show.predicted(table, output)
+
+
+@app.command(sort_key=4)
+def neighbors(
+    store: Path,
+    patient: str,
+    /,
+    *,
+    k: Annotated[int, Parameter(name="-k")] = 10,
+    network: str | None = None,
+    json: bool = False,
+) -> None:
+    """List a patient's nearest neighbours.
+
+    Parameters
+    ----------
+    store
+        A folder that `psn build` or `psn run` wrote.
+    patient
+        The ID of a training or test patient.
+    k
+        How many to list.
+    network
+        A layer's name; by default the fused network.
+    json
+        Print JSON.
+    """
+    from psn.cli import show
+
+    show.neighbours(patient, psn.open(store).neighbors(patient, k, network), k, as_json=json)
+
+
+@app.command(sort_key=5)
+def export(
+    store: Path,
+    /,
+    *,
+    network: str | None = None,
+    features: str | None = None,
+    attached: bool = False,
+    output: Path,
+) -> None:
+    """Write a network's edges or its node features.
+
+    Parameters
+    ----------
+    store
+        A folder that `psn build` or `psn run` wrote.
+    network
+        The network whose edges to write.
+    features
+        The network whose features to write; NETWORK.FEATURIZER for one featurizer's.
+    attached
+        Add the test patients, who are attached to the network and are not its nodes.
+    output
+        The CSV or TSV file to write.
+    """
+    psn.open(store).export(output, network=network, features=features, attached=attached)
+
+
+@app.command(sort_key=6)
+def info(store: Path, /, *, json: bool = False) -> None:
+    """Describe a store.
+
+    Parameters
+    ----------
+    store
+        A folder that `psn build` or `psn run` wrote.
+    json
+        Print JSON.
+    """
+    from psn.cli import show
+
+    study = psn.open(store)
+    if json:
+        show.as_json_text(study.info())
+    else:
+        show.overview(study)

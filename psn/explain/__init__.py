@@ -1,0 +1,1 @@
+"""Who is like a patient, and what is known of them."""

@@ -1,0 +1,187 @@
+"""The one graph type, dense or sparse, and the edges that attach patients to it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from psn.errors import InputError
+from psn.nearest import NearestNeighbours, row_blocks
+from psn.stored import Stored
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
+
+def as_dense(matrix: Matrix) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def as_sparse(matrix: Matrix) -> sparse.csr_array:
+    """CSR with sorted 32-bit indices and no stored zeros, so that each kernel is compiled once."""
+    if sparse.issparse(matrix):
+        links = sparse.csr_array(matrix, dtype=float, copy=True)
+        links.eliminate_zeros()
+        links.sort_indices()
+        data, indices, starts = links.data, links.indices, links.indptr
+    else:
+        present = matrix != 0
+        data, starts = matrix[present], np.r_[0, np.cumsum(present.sum(axis=1))]
+        indices = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)[present]
+    return sparse.csr_array((data, indices.astype(np.int32), starts.astype(np.int32)), shape=matrix.shape)
+
+
+def submatrix(matrix: Matrix, nodes: np.ndarray) -> Matrix:
+    """The weights among `nodes`, which are ascending positions."""
+    return matrix if len(nodes) == matrix.shape[0] else matrix[nodes][:, nodes]
+
+
+def components(weights: Matrix) -> list[np.ndarray]:
+    """Nodes of each connected component with an edge: the largest first, then by lowest index."""
+    from scipy.sparse.csgraph import connected_components
+
+    if not sparse.issparse(weights) and np.count_nonzero(weights, axis=1).min() > len(weights) / 2:
+        return [np.arange(len(weights))]  # any two nodes share a neighbour
+    labels = connected_components(as_sparse(weights), directed=False)[1]
+    groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    return sorted((nodes for nodes in groups if len(nodes) > 1), key=lambda nodes: (-len(nodes), nodes[0]))
+
+
+@dataclass(eq=False)
+class PatientGraph(Stored):
+    """Patients and the weights between them: symmetric, at least 0, with 0 for no edge and no self-loops.
+
+    Parameters
+    ----------
+    patients
+        The node IDs.
+    adjacency
+        A NumPy array (a dense graph) or a SciPy CSR array (a sparse one).
+    """
+
+    patients: pd.Index
+    adjacency: Matrix
+
+    def __post_init__(self) -> None:
+        self.patients = pd.Index(self.patients, name="sample_id")
+        is_sparse = sparse.issparse(self.adjacency)
+        weights = as_sparse(self.adjacency) if is_sparse else np.ascontiguousarray(self.adjacency, float)
+        if weights.shape != (len(self), len(self)):
+            raise InputError(f"A graph of {len(self)} patients needs a square matrix, not {weights.shape}.")
+        if not weights.min() >= 0 or not np.isfinite(weights.max()):
+            raise InputError("Edge weights must be finite and at least 0. Rescale negative similarities.")
+        if weights.diagonal().any() or abs(weights - weights.T).max() > 1e-9 * weights.max():
+            raise InputError("Edge weights must be symmetric with a zero diagonal.")
+        self.adjacency = weights
+
+    def __len__(self) -> int:
+        return len(self.patients)
+
+    def __repr__(self) -> str:
+        kind = "sparse" if self.is_sparse else "dense"
+        return f"PatientGraph({len(self)} patients, {self.neighbour_counts.sum() // 2} edges, {kind})"
+
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.adjacency)
+
+    @property
+    def degree(self) -> np.ndarray:
+        """Weighted degrees."""
+        return self.adjacency.sum(axis=1)
+
+    @property
+    def neighbour_counts(self) -> np.ndarray:
+        return (self.adjacency != 0).sum(axis=1)
+
+    def own_edges(self) -> "Edges":
+        """The nodes seen as attached patients: each by its own edges, without a self-loop."""
+        return Edges(self.patients, self, self.adjacency)
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """The adjacency matrix as dense blocks of rows."""
+        return (as_dense(self.adjacency[rows]) for rows in row_blocks(len(self), len(self)))
+
+    def thinned(self, k: int) -> "PatientGraph":
+        """Only the edges that are among the `k` heaviest of either end."""
+        shares, weights = NearestNeighbours(k).fit_links(self.blocks())
+        shares.data *= weights
+        return PatientGraph(self.patients, shares)
+
+    def edge_arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Source position, target position and weight of each edge, once."""
+        upper = sparse.triu(as_sparse(self.adjacency), format="coo")
+        return upper.row, upper.col, upper.data
+
+    def to_frame(self) -> pd.DataFrame:
+        """Columns `source`, `target` and `weight`, with each edge once."""
+        source, target, weight = self.edge_arrays()
+        return pd.DataFrame(
+            {"source": self.patients[source], "target": self.patients[target], "weight": weight}
+        )
+
+    def to_networkx(self) -> Any:
+        """A `networkx.Graph` with patient IDs as nodes and the edge attribute `weight`."""
+        import networkx
+
+        graph = networkx.Graph()
+        graph.add_nodes_from(self.patients)
+        graph.add_weighted_edges_from(self.to_frame().itertuples(index=False))
+        return graph
+
+    def to_igraph(self) -> Any:
+        """An `igraph.Graph` with the vertex attribute `name` and the edge attribute `weight`."""
+        import igraph
+
+        source, target, weight = self.edge_arrays()
+        return igraph.Graph(
+            len(self),
+            np.c_[source, target].tolist(),
+            vertex_attrs={"name": list(self.patients)},
+            edge_attrs={"weight": weight.tolist()},
+        )
+
+    def to_graph_tool(self) -> Any:
+        """A graph-tool `Graph` with the vertex property `name` and the edge property `weight`."""
+        source, target, weight = self.edge_arrays()
+        graph = import_graph_tool().Graph(len(self), directed=False)
+        graph.add_edge_list(np.c_[source, target])
+        graph.vp["name"] = graph.new_vertex_property("string", vals=list(map(str, self.patients)))
+        graph.ep["weight"] = graph.new_edge_property("double", vals=weight)
+        return graph
+
+
+@dataclass(eq=False)
+class Edges(Stored):
+    """The weights from some patients (rows) to the nodes of a graph (columns)."""
+
+    patients: pd.Index
+    graph: PatientGraph
+    weights: Matrix
+
+    @property
+    def linked(self) -> np.ndarray:
+        """Which patients have an edge."""
+        return self.weights.sum(axis=1) > 0
+
+    def mean_of(self, values: np.ndarray) -> np.ndarray:
+        """Each patient's edge-weighted mean of the nodes' rows; NaN for a patient without edges."""
+        total = self.weights.sum(axis=1)
+        return self.weights @ values / np.where(total > 0, total, np.nan)[:, None]
+
+
+def import_graph_tool() -> Any:
+    import warnings
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about drawing libraries, which graph-tool-base leaves out
+            import graph_tool.all  # graph_tool.inference cannot be imported alone
+    except ImportError as error:
+        raise InputError(
+            "graph-tool is not installed. Install graph-tool-base from conda-forge; block models also "
+            "run without it, with `engine: builtin`."
+        ) from error
+    return graph_tool.all

@@ -1,0 +1,42 @@
+"""Kaplan–Meier, Nelson–Aalen and Breslow estimates, as step functions of time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from psn.stored import Stored
+
+
+@dataclass(eq=False)
+class StepFunction(Stored):
+    """`values[0]` holds before `times[0]`, and `values[i + 1]` from `times[i]` on."""
+
+    times: np.ndarray
+    values: np.ndarray
+
+    def at(self, time: np.ndarray | float) -> np.ndarray:
+        return self.values[np.searchsorted(self.times, time, "right")]
+
+    def before(self, time: np.ndarray | float) -> np.ndarray:
+        return self.values[np.searchsorted(self.times, time, "left")]
+
+
+def risk_table(
+    time: np.ndarray, event: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct times, the events at each, and the (weighted) number still at risk."""
+    times, index = np.unique(time, return_inverse=True)
+    return times, np.bincount(index, event), np.cumsum(np.bincount(index, weights)[::-1])[::-1]
+
+
+def kaplan_meier(time: np.ndarray, event: np.ndarray) -> StepFunction:
+    times, events, at_risk = risk_table(time, event)
+    return StepFunction(times, np.r_[1, np.cumprod(1 - events / at_risk)])
+
+
+def cumulative_hazard(
+    time: np.ndarray, event: np.ndarray, relative_hazard: np.ndarray | None = None
+) -> StepFunction:
+    """Breslow's baseline, which without relative hazards is the Nelson–Aalen estimate."""
+    times, events, at_risk = risk_table(time, event, relative_hazard)
+    return StepFunction(times, np.r_[0, np.cumsum(events / at_risk)])

@@ -1,0 +1,1 @@
+"""Similarity between patients, the networks built from it, and their fusion."""

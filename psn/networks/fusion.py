@@ -1,0 +1,111 @@
+"""One network from several. It holds every patient of any view; a view holds those it gives an edge."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from psn.graph import Edges, Matrix, PatientGraph, as_dense, as_sparse
+from psn.nearest import NearestNeighbours, nearest_shares
+from psn.networks.inference import Network, spread_out
+from psn.scaling import reciprocal
+
+
+def _union(views: Sequence[PatientGraph] | Sequence[Edges]) -> pd.Index:
+    return reduce(pd.Index.union, (view.patients for view in views)).sort_values()
+
+
+def _aligned(view: Edges, patients: pd.Index, nodes: pd.Index) -> Matrix:
+    """A view's weights on the fused rows and columns, matched by ID."""
+    rows, columns = view.patients.argsort(), view.graph.patients.argsort()
+    in_order = view.patients.is_monotonic_increasing and view.graph.patients.is_monotonic_increasing
+    weights = view.weights if in_order else view.weights[rows][:, columns]
+    return spread_out(weights, patients.isin(view.patients), nodes.isin(view.graph.patients))
+
+
+class MeanFusion(Network):
+    """Each weight is the mean over the views that hold both patients. Sparse if all views are."""
+
+    def fit(self, graphs: Sequence[PatientGraph]) -> Self:
+        nodes = _union(graphs)
+        views = [_aligned(graph.own_edges(), nodes, nodes) for graph in graphs]
+        self.held_ = _held(views)
+        self.graph_ = PatientGraph(nodes, self._mean(views))
+        self.notes_ = [f"mean of {len(graphs)} networks"]
+        return self
+
+    def attach(self, *views: Edges) -> Edges:
+        patients = _union(views)
+        return Edges(
+            patients, self.graph_, self._mean([_aligned(v, patients, self.graph_.patients) for v in views])
+        )
+
+    def _mean(self, views: list[Matrix]) -> Matrix:
+        held, total = _held(views), reduce(lambda first, second: first + second, views)
+        if not sparse.issparse(total):
+            return total * reciprocal(held.astype(float) @ self.held_.T)
+        links = sparse.coo_array(total)
+        links.data = links.data / np.maximum((held[links.row] & self.held_[links.col]).sum(axis=1), 1)
+        return as_sparse(links)
+
+
+def _held(views: Sequence[Matrix]) -> np.ndarray:
+    return np.column_stack([view.sum(axis=1) > 0 for view in views])
+
+
+class SimilarityNetworkFusion(Network):
+    """SNF (Wang et al., 2014) with the arithmetic of SNFtool 2.3.1, and the diagonal then set to 0.
+
+    Parameters
+    ----------
+    neighbors
+        SNFtool's K, which counts the patient itself.
+    iterations
+        SNFtool's T.
+    thin_to
+        Keep only so many of each patient's heaviest fused edges.
+    """
+
+    def __init__(self, *, neighbors: int = 10, iterations: int = 50, thin_to: int | None = None) -> None:
+        self.neighbors = neighbors
+        self.iterations = iterations
+        self.thin_to = thin_to
+
+    def fit(self, graphs: Sequence[PatientGraph]) -> Self:
+        from psn.networks.snf import cross_diffuse  # keeps numba out of a look-up
+
+        nodes = _union(graphs)
+        views = [as_dense(_aligned(graph.own_edges(), nodes, nodes)) for graph in graphs]
+        self.inverse_degree_ = np.array([reciprocal(view.sum(axis=1)) for view in views])
+        fused, self.onward_ = cross_diffuse(views, self.neighbors, self.iterations)
+        self.notes_ = [f"SNF of {len(graphs)} networks, K = {self.neighbors}, T = {self.iterations}"]
+        if (smallest := np.count_nonzero(self.inverse_degree_, axis=1).min()) < self.neighbors:
+            self.notes_.append(f"warning: a network has only {smallest} linked patients, which is its K")
+        self.nearest_ = NearestNeighbours(self.thin_to) if self.thin_to else None
+        self.graph_ = PatientGraph(nodes, fused)
+        if self.nearest_:
+            shares, weights = self.nearest_.fit_links(self.graph_.blocks())
+            shares.data *= weights
+            self.graph_ = PatientGraph(nodes, shares)
+        return self
+
+    def attach(self, *views: Edges) -> Edges:
+        """One more round of the diffusion, from the patient's nearest nodes in each view that it has."""
+        patients = _union(views)
+        total = np.zeros((len(patients), len(self.graph_)))
+        for view, inverse_degree, onward in zip(views, self.inverse_degree_, self.onward_, strict=True):
+            weights = as_dense(_aligned(view, patients, self.graph_.patients))
+            weights = weights * (reciprocal(weights.sum(axis=1))[:, None] + inverse_degree)
+            total += _halved(as_sparse(weights * nearest_shares(weights, self.neighbors - 1)) @ onward)
+        fused = _halved(total)
+        return Edges(
+            patients, self.graph_, as_sparse(fused * self.nearest_.attach(fused)) if self.nearest_ else fused
+        )
+
+
+def _halved(rows: np.ndarray) -> np.ndarray:
+    """Rows that sum to ½, as a node's fused edges do."""
+    return rows * reciprocal(2 * rows.sum(axis=1))[:, None]

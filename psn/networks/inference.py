@@ -1,0 +1,136 @@
+"""One layer's network: dense, or thinned to nearest neighbours."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from psn.errors import InputError
+from psn.graph import Edges, Matrix, PatientGraph, as_sparse
+from psn.nearest import NearestNeighbours, row_blocks
+from psn.networks.scale_free import ScaleFreeFit, choose_power, scale_free_fit
+from psn.networks.similarity import MEASURES, Gower, choose_measure
+from psn.prepare.layer import Profiles
+from psn.stored import Stored
+
+if TYPE_CHECKING:
+    from psn.networks.settings import NetworkSettings
+
+
+class Network(Stored):
+    """A graph, and the frozen rule that attaches other patients to it."""
+
+    graph_: PatientGraph
+    notes_: list[str]
+
+    def attach(self, *inputs: Any) -> Edges:
+        raise NotImplementedError
+
+
+class LayerNetwork(Network):
+    """Weights ``((s − s_min) / (s_max − s_min)) ** power`` for similarity s (Tranchevent et al., 2018).
+
+    The range runs over the pairs of different nodes. A patient whose profile is constant has no edges.
+    """
+
+    def fit(self, profiles: Profiles, settings: "NetworkSettings") -> Self:
+        values, patients = profiles.values.to_numpy(), profiles.values.index
+        self.measure_ = choose_measure(settings.similarity, values)
+        self.notes_ = [f"{self.measure_} similarity"]
+        self.varied_ = self._varied(values)
+        n = int(self.varied_.sum())
+        if n < 2:
+            raise InputError(f"only {n} patients have a profile that is not constant, and a network needs 2.")
+        if n < len(values):
+            self.notes_.append(f"{len(values) - n} patients have a constant profile and no edges")
+        if self.measure_ == "gower":
+            levels = pd.Series(profiles.levels, profiles.values.columns, float).fillna(1).to_numpy()
+            self.similarity_: Any = Gower(levels=levels)
+        else:
+            options = settings.affinity.model_dump() if self.measure_ == "affinity" else {}
+            self.similarity_ = MEASURES[self.measure_](standardize=settings.standardize, **options)
+        self.similarity_.fit(values[self.varied_])
+        self.lowest_, self.highest_ = np.inf, -np.inf
+        self.nearest_: NearestNeighbours | None = None
+        if settings.neighbors == "all":
+            similarity = np.vstack(list(self._node_blocks(n)))
+            shares, base = None, self._rescale((similarity + similarity.T) / 2)
+            np.fill_diagonal(base, 0)
+        else:
+            self.nearest_ = NearestNeighbours(min(settings.neighbors, n - 1), self.similarity_.floor)
+            if n <= settings.neighbors:
+                self.notes_.append(
+                    f"warning: {n} patients allow {n - 1} neighbours, not {settings.neighbors}"
+                )
+            shares, similarity = self.nearest_.fit_links(self._node_blocks(n))
+            base = self._rescale(similarity)
+
+        def weights(power: float) -> Matrix:
+            if shares is None:
+                return base**power
+            return sparse.csr_array((shares.data * base**power, shares.indices, shares.indptr), shares.shape)
+
+        if settings.power == "scale_free":
+            rule = settings.scale_free
+            fits = [ScaleFreeFit(power, *scale_free_fit(weights(power).sum(axis=1))) for power in rule.powers]
+            (self.power_, index, slope), passed = choose_power(fits, rule.threshold, rule.negative_slope)
+            lead = "" if passed else "warning: no power gives a scale-free network; the nearest is "
+            self.notes_.append(
+                f"{lead}power {self.power_:g} (scale-free index {index:.2f}, slope {slope:+.2f})"
+            )
+        else:
+            self.power_ = settings.power
+        self.graph_ = PatientGraph(patients, spread_out(weights(self.power_), self.varied_, self.varied_))
+        return self
+
+    def attach(self, profiles: Profiles) -> Edges:
+        values = profiles.values.to_numpy()
+        varied = self._varied(values)
+        embedded, blocks = self.similarity_.embed(values[varied]), []
+        for rows in row_blocks(len(embedded), len(self.graph_)):
+            similarity = self.similarity_.compare(embedded[rows])
+            weights = self._rescale(similarity) ** self.power_
+            blocks.append(as_sparse(weights * self.nearest_.attach(similarity)) if self.nearest_ else weights)
+        stacked = sparse.vstack(blocks, format="csr") if self.nearest_ else np.vstack(blocks)
+        return Edges(profiles.values.index, self.graph_, spread_out(stacked, varied, self.varied_))
+
+    def _varied(self, values: np.ndarray) -> np.ndarray:
+        if self.measure_ == "jaccard":
+            return np.nan_to_num(values).any(axis=1)
+        if (
+            self.measure_ == "gower" or values.shape[1] < 3
+        ):  # there, equal values are no accident of the assay
+            return np.ones(len(values), bool)
+        return np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+
+    def _node_blocks(self, n: int) -> Iterator[np.ndarray]:
+        """Similarities among the nodes, without self-similarity. Their range is noted on the way."""
+        for rows in row_blocks(n, n):
+            block = self.similarity_.compare_nodes(rows)
+            np.fill_diagonal(block[:, rows], np.inf)
+            self.lowest_ = min(self.lowest_, block.min())
+            np.fill_diagonal(block[:, rows], self.similarity_.floor)
+            self.highest_ = max(self.highest_, block.max())
+            yield block
+
+    def _rescale(self, similarity: np.ndarray) -> np.ndarray:
+        if not self.similarity_.rescaled:
+            return similarity
+        if self.highest_ - self.lowest_ < 1e-12:
+            return (similarity > self.similarity_.floor).astype(float)
+        return np.clip((similarity - self.lowest_) / (self.highest_ - self.lowest_), 0, 1)
+
+
+def spread_out(weights: Matrix, rows: np.ndarray, columns: np.ndarray) -> Matrix:
+    """Place a matrix on the rows and columns that two masks pick, with zeros elsewhere."""
+    if rows.all() and columns.all():
+        return weights
+    if sparse.issparse(weights):
+        links = sparse.coo_array(weights)
+        places = np.flatnonzero(rows)[links.row], np.flatnonzero(columns)[links.col]
+        return sparse.csr_array((links.data, places), shape=(len(rows), len(columns)))
+    full = np.zeros((len(rows), len(columns)))
+    full[np.ix_(rows, columns)] = weights
+    return full

@@ -1,0 +1,191 @@
+"""Similarity measures. Each freezes what it needs on the graph's patients and compares anyone with them."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from psn.errors import InputError
+from psn.nearest import row_blocks
+from psn.scaling import Scaler, reciprocal, unit_rows
+from psn.stored import Stored
+
+
+class Similarity(Stored):
+    """`embed` turns profiles into rows, and `compare` sets such rows against the nodes'."""
+
+    floor: ClassVar[float] = 0.0  # no pair is less similar; a pair at this value has no edge
+    rescaled: ClassVar[bool] = True  # whether the range of the cohort's similarities is mapped to [0, 1]
+
+    def __init__(self, *, standardize: bool = True) -> None:
+        self.standardize = standardize
+
+    def fit(self, values: np.ndarray) -> Self:
+        self.scaler_ = Scaler().fit(values)
+        self.nodes_ = self.embed(values)
+        return self
+
+    def embed(self, values: np.ndarray) -> np.ndarray:
+        return self.scaler_.transform(values) if self.standardize else self.scaler_.fill(values)
+
+    def compare(self, rows: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def compare_nodes(self, rows: slice) -> np.ndarray:
+        return self.compare(self.nodes_[rows])
+
+
+class Cosine(Similarity):
+    floor = -1.0
+
+    def embed(self, values: np.ndarray) -> np.ndarray:
+        return unit_rows(self._arrange(super().embed(values)))
+
+    def _arrange(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def compare(self, rows: np.ndarray) -> np.ndarray:
+        return rows @ self.nodes_.T
+
+
+class Pearson(Cosine):
+    def _arrange(self, values: np.ndarray) -> np.ndarray:
+        return values - values.mean(axis=1, keepdims=True)
+
+
+class Spearman(Pearson):
+    def _arrange(self, values: np.ndarray) -> np.ndarray:
+        return super()._arrange(pd.DataFrame(values).rank(axis=1).to_numpy())
+
+
+class Euclidean(Similarity):
+    """``1 / (1 + d² / m)``, where m is the mean squared distance between two nodes."""
+
+    def fit(self, values: np.ndarray) -> Self:
+        super().fit(values)
+        self.squares_ = np.einsum("ij,ij->i", self.nodes_, self.nodes_)
+        return self
+
+    def embed(self, values: np.ndarray) -> np.ndarray:
+        return super().embed(values) - (0 if self.standardize else self.scaler_.mean_)
+
+    def squared_distance(self, rows: np.ndarray) -> np.ndarray:
+        own = np.einsum("ij,ij->i", rows, rows)
+        return np.maximum(own[:, None] + self.squares_ - 2 * (rows @ self.nodes_.T), 0)
+
+    def compare(self, rows: np.ndarray) -> np.ndarray:
+        mean = 2 * self.squares_.sum() / (len(self.nodes_) - 1)
+        return 1 / (1 + self.squared_distance(rows) / (mean or 1))
+
+
+class Affinity(Euclidean):
+    """SNFtool's kernel: a normal density of the distance, as wide as the two neighbourhoods."""
+
+    rescaled = False
+
+    def __init__(
+        self, *, standardize: bool = True, neighbors: int = 10, sigma: float = 0.5, squared: bool = False
+    ) -> None:
+        super().__init__(standardize=standardize)
+        self.neighbors = neighbors
+        self.sigma = sigma
+        self.squared = squared
+
+    def fit(self, values: np.ndarray) -> Self:
+        super().fit(values)
+        blocks = (self._distance(self.nodes_[rows]) for rows in row_blocks(len(values), len(values)))
+        self.width_ = np.concatenate([self._width(block, skip=1) for block in blocks])
+        return self
+
+    def compare(self, rows: np.ndarray) -> np.ndarray:
+        distance = self._distance(rows)
+        return self._density(distance, self._width(distance, skip=0))
+
+    def compare_nodes(self, rows: slice) -> np.ndarray:
+        return self._density(self._distance(self.nodes_[rows]), self.width_[rows])
+
+    def _distance(self, rows: np.ndarray) -> np.ndarray:
+        return self.squared_distance(rows) ** (1 if self.squared else 0.5)
+
+    def _width(self, distance: np.ndarray, skip: int) -> np.ndarray:
+        return np.sort(distance, axis=1)[:, skip : skip + self.neighbors].mean(axis=1)
+
+    def _density(self, distance: np.ndarray, width: np.ndarray) -> np.ndarray:
+        # Groups of identical patients would otherwise have no spread, and an infinite density.
+        spread = np.maximum(
+            self.sigma * (width[:, None] + self.width_ + distance) / 3, 1e-3 * self.width_.mean() or 1
+        )
+        return np.exp(-((distance / spread) ** 2) / 2) / (spread * np.sqrt(2 * np.pi))
+
+
+class Jaccard(Similarity):
+    """Calls in both patients over calls in either, among the features known for both. Any non-zero is a call."""
+
+    def embed(self, values: np.ndarray) -> np.ndarray:
+        return np.abs(np.sign(values))
+
+    def compare(self, rows: np.ndarray) -> np.ndarray:
+        calls, node_calls = np.nan_to_num(rows), np.nan_to_num(self.nodes_)
+        both = calls @ node_calls.T
+        return both * reciprocal(
+            _calls_where_known(calls, self.nodes_) + _calls_where_known(node_calls, rows).T - both
+        )
+
+
+def _calls_where_known(calls: np.ndarray, others: np.ndarray) -> np.ndarray:
+    known = ~np.isnan(others)
+    return calls.sum(axis=1, keepdims=True) if known.all() else calls @ known.T
+
+
+class Gower(Similarity):
+    """One minus the mean difference over the variables known for both, each scaled to its range.
+
+    Parameters
+    ----------
+    levels
+        For each column, the number of 0/1 columns that its variable has; 1 for a numeric variable.
+    """
+
+    def __init__(self, *, levels: np.ndarray) -> None:
+        self.levels = levels
+
+    def fit(self, values: np.ndarray) -> Self:
+        self.scale_ = reciprocal(np.fmax.reduce(values) - np.fmin.reduce(values))
+        return super().fit(values)
+
+    def embed(self, values: np.ndarray) -> np.ndarray:
+        return values * self.scale_
+
+    def compare(self, rows: np.ndarray) -> np.ndarray:
+        difference = np.zeros((len(rows), len(self.nodes_)))
+        weights = np.where(self.levels > 1, 0.5, 1)  # two different categories differ in two columns
+        for weight, column, node_column in zip(weights, rows.T, self.nodes_.T, strict=True):
+            difference += weight * np.nan_to_num(np.minimum(np.abs(column[:, None] - node_column), 1))
+        shared = (~np.isnan(rows) / self.levels) @ ~np.isnan(self.nodes_).T
+        similarity = (shared - difference) * reciprocal(shared)
+        return np.where(similarity > 1e-12, similarity, 0)
+
+
+MEASURES: dict[str, type[Similarity]] = {
+    "pearson": Pearson,
+    "spearman": Spearman,
+    "cosine": Cosine,
+    "euclidean": Euclidean,
+    "affinity": Affinity,
+    "jaccard": Jaccard,
+    "gower": Gower,
+}
+_FEWEST_TO_CORRELATE = 10
+
+
+def choose_measure(requested: str, values: np.ndarray) -> str:
+    """Resolve ``auto``: Jaccard for 0/1 calls, Euclidean for a handful of features, otherwise Pearson."""
+    if requested in ("pearson", "spearman") and values.shape[1] < 3:
+        raise InputError(
+            f"a correlation needs 3 features or more, and there are {values.shape[1]}. Use `similarity: euclidean`."
+        )
+    if requested != "auto":
+        return requested
+    if ((values == 0) | (values == 1) | np.isnan(values)).all():
+        return "jaccard"
+    return "pearson" if values.shape[1] >= _FEWEST_TO_CORRELATE else "euclidean"

@@ -1,0 +1,135 @@
+"""A layer's frozen preparation: encoding, dropped features, logarithm and the range seen in training."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from psn.errors import InputError, examples
+from psn.prepare.encoding import Encoder
+from psn.scaling import Scaler, z_scores
+from psn.stored import Stored
+
+_MANY_MISSING = 0.2  # more of its features missing than the cohort's patients have on average
+_UNLIKE, _UNUSABLE = 2, 10  # times the greatest distance from the mean that a training patient has
+
+
+@dataclass(eq=False)
+class Profiles(Stored):
+    """The prepared rows of the patients who have a layer. Gaps are NaN, for each reader to fill."""
+
+    values: pd.DataFrame
+    levels: pd.Series | None = None  # where the layer holds categories: see Encoder.level_counts
+    flags: dict[str, pd.Index] = field(default_factory=dict)
+
+
+class PreparedLayer(Stored):
+    """Learns from the graph's patients how to prepare anyone's row. It reads no outcome.
+
+    Parameters
+    ----------
+    name
+        What messages and flags call the layer.
+    missing
+        ``impute`` keeps features with gaps; ``drop`` removes them.
+    log
+        Take log2(1 + x). ``auto`` does so for skewed, non-negative values such as counts.
+    max_zeros
+        Drop features with this share of zeros or more.
+    mixed
+        The cells are text and may be categories.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        missing: Literal["impute", "drop"] = "impute",
+        log: bool | Literal["auto"] = False,
+        max_zeros: float | None = None,
+        mixed: bool = False,
+    ) -> None:
+        self.name = name
+        self.missing = missing
+        self.log = log
+        self.max_zeros = max_zeros
+        self.mixed = mixed
+
+    def fit(self, table: pd.DataFrame) -> Self:
+        table = table.dropna(how="all")
+        if len(table) < 3:
+            raise InputError(
+                f"{self.name}: only {len(table)} training patients have values; 3 are the least."
+            )
+        self.inputs_ = table.columns
+        self.encoder_ = Encoder().fit(table, self.name) if self.mixed else None
+        numbers = self.encoder_.transform(table)[0] if self.encoder_ else table
+        values = numbers.to_numpy()
+        gaps = np.isnan(values)
+        reasons = {"constant or empty": ~Scaler().fit(values).varies_}
+        if self.missing == "drop":
+            reasons["incomplete"] = gaps.any(axis=0)
+        if self.max_zeros is not None:
+            reasons["mostly zero"] = (values == 0).sum(axis=0) >= self.max_zeros * (~gaps).sum(axis=0) - 1e-9
+        self.kept_ = ~np.any(list(reasons.values()), axis=0)
+        self.notes_ = [
+            f"dropped {found.sum()} {why} features" for why, found in reasons.items() if found.any()
+        ]
+        values, gaps = values[:, self.kept_], gaps[:, self.kept_]
+        self.gap_share_ = gaps.sum() / max(gaps.size, 1)
+        if gaps.any():
+            self.notes_.append(f"{gaps.sum()} values ({self.gap_share_:.1%}) are missing and are imputed")
+        self.logged_ = not self.mixed and (
+            _looks_like_counts(values) if self.log == "auto" else bool(self.log)
+        )
+        if self.logged_:
+            if (negative := (values < 0).any(axis=1)).any():
+                raise InputError(
+                    f"{self.name}: `log: true` needs values of 0 or more, but those of "
+                    f"{examples(table.index[negative])} are negative. Is the layer logged already?"
+                )
+            values = np.log2(1 + values)
+            self.notes_.append("values are transformed to log2(1 + x)")
+        self.scaler_ = Scaler().fit(values)
+        self.reach_ = self._distance(values).max()
+        return self
+
+    def transform(self, table: pd.DataFrame) -> Profiles:
+        """Patients with no value, or with values far outside the training range, lack this layer."""
+        table = table.reindex(columns=self.inputs_)
+        flags, levels = {}, None
+        if self.encoder_:
+            flags = {f"missing_value:{column}": table.index[cells.isna()] for column, cells in table.items()}
+            table, unseen = self.encoder_.transform(table)
+            flags |= {f"unseen_category:{column}": patients for column, patients in unseen.items()}
+            levels = pd.Series(self.encoder_.level_counts, table.columns)
+        values = table.to_numpy(float)[:, self.kept_]
+        gaps = np.isnan(values)
+        present = ~gaps.all(axis=1)
+        impossible = (values < 0).any(axis=1) & self.logged_
+        if self.logged_:
+            values = np.log2(1 + np.maximum(values, 0))
+        distance = np.where(impossible, np.inf, self._distance(values))
+        usable = distance <= _UNUSABLE * self.reach_
+        flags[f"out_of_range:{self.name}"] = table.index[~usable]
+        flags[f"unlike_cohort:{self.name}"] = table.index[usable & (distance > _UNLIKE * self.reach_)]
+        if not self.encoder_:
+            sparse = gaps.sum(axis=1) > (self.gap_share_ + _MANY_MISSING) * gaps.shape[1]
+            flags[f"many_missing_features:{self.name}"] = table.index[present & sparse]
+        rows = present & usable
+        prepared = pd.DataFrame(values[rows], table.index[rows], table.columns[self.kept_], copy=False)
+        return Profiles(prepared, levels, flags)
+
+    def _distance(self, values: np.ndarray) -> np.ndarray:
+        """Root mean square z-score of the values that are present."""
+        scores = self.scaler_.transform(values)
+        return np.sqrt(np.einsum("ij,ij->i", scores, scores) / np.maximum((~np.isnan(values)).sum(axis=1), 1))
+
+
+def _looks_like_counts(values: np.ndarray) -> bool:
+    """Non-negative, beyond the reach of any log scale, and with the typical feature skewed right."""
+    if not values.size or np.nanmin(values) < 0 or np.nanmax(values) <= 100:
+        return False
+    scores = z_scores(values)
+    return bool(np.median((scores * scores * scores).mean(axis=0)) > 1)

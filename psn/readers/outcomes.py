@@ -1,0 +1,67 @@
+"""Columns of a clinical table become outcomes."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from psn.errors import InputError, examples
+from psn.outcomes import Labels, Survival
+
+log = logging.getLogger("psn")
+
+_EVENT_CODES = {
+    **dict.fromkeys(["1", "1.0", "y", "yes", "true", "dead", "deceased", "1:deceased"], True),
+    **dict.fromkeys(["0", "0.0", "n", "no", "false", "alive", "living", "0:living"], False),
+}
+
+
+def read_labels(column: pd.Series, where: str) -> Labels:
+    known = column.dropna()
+    spellings = pd.Series(known.unique())
+    numbers = pd.to_numeric(spellings, errors="coerce")
+    if (
+        twins := numbers.astype(object).where(numbers.notna(), spellings.str.casefold()).duplicated(False)
+    ).any():
+        raise InputError(
+            f"{where}: column {column.name!r} holds {examples(spellings[twins])}, which look like one class "
+            "spelled in several ways. Spell each class one way."
+        )
+    return Labels(known.index, known.to_numpy(str))
+
+
+def read_survival(times: pd.Series, events: pd.Series, event_value: str | None, where: str) -> Survival:
+    """A blank time or event means an unknown outcome, and so does a time of 0, which has no follow-up."""
+    time = pd.to_numeric(times, errors="coerce").astype(float)
+    if len(bad := times[times.notna() & ~(np.isfinite(time) & (time >= 0))]):
+        raise InputError(
+            f"{where}: column {times.name!r} must hold times of 0 or more, but holds {examples(bad)} for "
+            f"{examples(bad.index)}. Correct them, or leave them empty if they are unknown."
+        )
+    event = _decode_events(events.dropna(), event_value, where).reindex(times.index)
+    known = (time > 0) & event.notna()
+    if len(partial := times.index[~known & (times.notna() | events.notna())]):
+        log.warning(
+            "%s: %s is 0 or blank, or %s is blank, for %s. Their outcome counts as unknown.",
+            *(where, times.name, events.name, examples(partial)),
+        )
+    return Survival(times.index[known], time[known].to_numpy(), event[known].to_numpy(bool))
+
+
+def matches(column: pd.Series, value: str) -> pd.Series:
+    """Which cells spell `value`, in any letter case or as the same number."""
+    same_number = pd.to_numeric(column, errors="coerce") == pd.to_numeric(value, errors="coerce")
+    return same_number | (column.fillna("").astype(str).str.casefold() == value.casefold())
+
+
+def _decode_events(events: pd.Series, event_value: str | None, where: str) -> pd.Series:
+    found = f"{where}: column {events.name!r} holds {examples(sorted(events.unique()))}"
+    if event_value is not None:
+        happened = matches(events, event_value)
+        if not happened.any():
+            raise InputError(f"{found}, and never the task's event_value {event_value!r}.")
+        return happened
+    happened = events.map(lambda code: _EVENT_CODES.get(code.casefold()))
+    if happened.isna().any():
+        raise InputError(f"{found}. Say which of them marks an event with the task's `event_value`.")
+    return happened

@@ -1,0 +1,120 @@
+"""Featurizers and models by name: psn's own, other packages' entry points, scikit-learn's classifiers."""
+
+import hashlib
+import inspect
+import logging
+import sys
+import uuid
+from collections.abc import Callable
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from psn.errors import InputError, suggestion
+from psn.stored import Stored, is_ours
+
+Family = Literal["featurizer", "model"]
+Plugin = TypeVar("Plugin", bound=type)
+
+_registered: dict[Family, dict[str, type]] = {"featurizer": {}, "model": {}}
+_PROCESS = uuid.uuid4().hex
+log = logging.getLogger("psn")
+
+
+def _registrar(family: Family, name: str) -> Callable[[Plugin], Plugin]:
+    def register(cls: Plugin) -> Plugin:
+        _load_built_in(family)
+        taken = _registered[family].get(name)
+        if taken and is_ours(taken):
+            raise InputError(f"The {family} name {name!r} is one of psn's own. Choose another.")
+        _registered[family][name] = cls
+        return cls
+
+    return register
+
+
+def _load_built_in(family: Family) -> None:
+    import_module(f"psn.{family}s")
+
+
+def register_featurizer(name: str) -> Callable[[Plugin], Plugin]:
+    """Class decorator: make a `psn.featurizers.Featurizer` available to configs under `name`."""
+    return _registrar("featurizer", name)
+
+
+def register_model(name: str) -> Callable[[Plugin], Plugin]:
+    """Class decorator: make a scikit-learn estimator available to configs under `name`."""
+    return _registrar("model", name)
+
+
+def find(family: Family, name: str) -> type:
+    """The class behind a name. A name is never treated as an import path."""
+    _load_built_in(family)
+    if name in _registered[family]:
+        return _registered[family][name]
+    offered = entry_points(group=f"psn.{family}s")
+    if name in offered.names:
+        return offered[name].load()
+    classifiers = {}
+    if family == "model":
+        from sklearn.utils import all_estimators
+
+        classifiers = dict(all_estimators("classifier"))
+    if name not in classifiers:
+        known = [*_registered[family], *offered.names, *classifiers]
+        raise InputError(f"There is no {family} {name!r}. {suggestion(name, known)}")
+    _registered[family][name] = classifiers[name]  # the search takes a tenth of a second
+    return classifiers[name]
+
+
+def source_of(cls: type) -> str:
+    """A hash of the file that defines a plugin. Without a file, one that never matches a cached step."""
+    if is_ours(cls):
+        return ""
+    file = Path(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else f"{_PROCESS}:{id(cls)}"
+
+
+def accepts(cls: type, option: str) -> bool:
+    return option in inspect.signature(cls).parameters
+
+
+def create(family: Family, name: str, options: dict[str, Any], seed: int) -> Any:
+    """An unfitted, seeded plugin that a store can keep once it is fitted."""
+    cls = find(family, name)
+    if accepts(cls, "random_state"):
+        options = {"random_state": seed, **options}
+    return cls(**options) if is_ours(cls) else Refitted(family, name, options)
+
+
+class Refitted(Stored):
+    """Stands in for a class that is not psn's own, whose fitted state cannot be saved as plain data.
+
+    It keeps the inputs of `fit` instead, and fits again when it is first used after loading.
+    """
+
+    def __init__(self, family: Family, name: str, options: dict[str, Any]) -> None:
+        self.family = family
+        self.name = name
+        self.options = options
+
+    def fit(self, *inputs: Any) -> Self:
+        self.inputs = list(inputs)
+        fitted = find(self.family, self.name)(**self.options)
+        try:
+            fitted.fit(*inputs)
+        except ValueError as error:
+            raise InputError(f"{self.name} could not be fitted: {error}") from error
+        self._fitted = fitted
+        return self
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("_") or "inputs" not in vars(self):
+            raise AttributeError(attribute)
+        if "_fitted" not in vars(self):
+            log.warning(
+                "%s is not part of psn, so it is refitted from its stored inputs and seed.", self.name
+            )
+            self.fit(*self.inputs)
+        return getattr(self._fitted, attribute)

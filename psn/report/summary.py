@@ -1,0 +1,63 @@
+"""The sentences and small tables that the report and the terminal share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+
+def protocol(manifest: dict[str, Any]) -> str:
+    """How the scores were obtained."""
+    config = manifest["config"]
+    evaluation = config["evaluation"]
+    if evaluation["mode"] == "none":
+        return "Fitted only: nothing was scored."
+    held_out = (
+        f"{manifest['test_patients']} test patients"
+        if config["split"]
+        else f"{evaluation['folds']}-fold cross-validation"
+    )
+    how = (
+        "Transductive: test patients were in the networks, without their outcomes, so new patients may score differently."
+        if evaluation["mode"] == "transductive"
+        else "Inductive: test patients were attached to the networks like new patients."
+    )
+    return f"Scored on {held_out}, with 95 % bootstrap intervals. {how}"
+
+
+def notes(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """What was done to the data, as (subject, note)."""
+    for name, entry in [*manifest["networks"].items(), *manifest.get("tasks", {}).items()]:
+        yield from ((name, note) for note in entry["notes"])
+
+
+def score_table(metrics: pd.DataFrame, task: str) -> pd.DataFrame:
+    """One task's scores as text, with a row per model and a column per measure."""
+    rows = metrics[metrics["task"] == task]
+    cells: dict[str, dict[str, str]] = {}
+    for row in rows.itertuples():
+        bounds = "" if pd.isna(row.lower) else f" ({row.lower:.2f}–{row.upper:.2f})"
+        cells.setdefault(row.model, {})[row.measure] = (
+            "undefined" if pd.isna(row.value) else f"{row.value:.3f}{bounds}"
+        )
+    return pd.DataFrame.from_dict(cells, orient="index").fillna("").rename_axis("model").reset_index()
+
+
+def network_table(manifest: dict[str, Any]) -> pd.DataFrame:
+    rows = [
+        [
+            name,
+            size["nodes"],
+            size["edges"],
+            f"{size['fewest_neighbours']}–{size['most_neighbours']}",
+            ", ".join(entry["features"]),
+        ]
+        for name, entry in manifest["networks"].items()
+        for size in [entry["summary"]]
+    ]
+    return pd.DataFrame(rows, columns=["network", "nodes", "edges", "neighbours", "features"])
+
+
+def layer_table(manifest: dict[str, Any]) -> pd.DataFrame:
+    rows = [[name, entry["patients"], entry["features"]] for name, entry in manifest["layers"].items()]
+    return pd.DataFrame(rows, columns=["layer", "patients", "features"])

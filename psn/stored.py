@@ -1,0 +1,14 @@
+"""The mark on classes whose fitted state a store may hold."""
+
+
+class Stored:
+    """An object that is wholly described by its public attributes.
+
+    They must be arrays, tables, JSON values or other such objects. Attributes whose names begin with
+    an underscore are caches and are not saved. Only psn's own classes are ever rebuilt from a store.
+    """
+
+
+def is_ours(cls: type) -> bool:
+    """Whether a store can hold instances of this class as plain data."""
+    return issubclass(cls, Stored) and cls.__module__.startswith("psn.")

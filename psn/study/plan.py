@@ -1,0 +1,109 @@
+"""The steps that fit layers, networks and features to one set of patients.
+
+Outcomes enter as one argument, already cut down to the training patients. A step that is not handed
+it has the same key in every task and fold and runs once; one that is, and all after it, run again for
+each fold, with the fold's own outcomes. That is the whole defence against leakage.
+"""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from psn import registry
+from psn.networks.settings import NetworkSettings
+from psn.prepare.reduction import REDUCTIONS
+from psn.study import fitting
+from psn.study.config import FUSED
+from psn.study.engine import Step
+from psn.study.parts import CLINICAL, Part, Patients
+from psn.study.schema import Config
+
+if TYPE_CHECKING:
+    from psn.study.roster import VoterSpec
+
+
+class GraphPlan:
+    """Layers, networks and features on one set of nodes. `keep` saves them in the store."""
+
+    def __init__(self, config: Config, sources: dict[str, Step], nodes: pd.Index, *, keep: bool) -> None:
+        self.config, self.sources, self.keep = config, sources, keep
+        self.nodes = self.patients(nodes, are_nodes=True)
+        self.network = cache(self._network)
+
+    def patients(self, who: pd.Index, **how: bool) -> Patients:
+        chosen = Step.given(who)
+        return Patients(
+            {name: Step(fitting.rows_of, table, chosen) for name, table in self.sources.items()}, **how
+        )
+
+    def reads_outcomes(self, network: str) -> bool:
+        layers = self.config.layers.values() if network == FUSED else [self.config.layers[network]]
+        return any(getattr(REDUCTIONS.get(layer.reduction["name"]), "reads", None) for layer in layers)
+
+    def _part(
+        self,
+        move: str,
+        name: str,
+        inputs: list[Part | str],
+        stage: str,
+        *call: Any,
+        outcome: Step | None = None,
+    ) -> Part:
+        """Whatever hangs on a fold's outcomes serves that fold alone, and is not kept."""
+        fitted = Step(*call, stage=stage, about="" if move == "prepare" else name)
+        fitted.keep = self.keep and (not fitted.reads_outcomes or bool(outcome and outcome.keep))
+        return Part(move, fitted, inputs, name)
+
+    def covariates(self, columns: list[str]) -> Part:
+        table = self.nodes.through(CLINICAL)
+        return self._part("prepare", "", [CLINICAL], "layers", fitting.fit_covariates, columns, table)
+
+    def layer(self, name: str, outcome: Step | None) -> Part:
+        settings = self.config.layers[name]
+        options = settings.model_dump(include={"missing", "log", "max_zeros"}) | {
+            "mixed": settings.similarity == "gower"
+        }
+        prepared = self._part(
+            "prepare", name, [name], "layers", fitting.fit_layer, name, options, self.nodes.through(name)
+        )
+        if settings.reduction["name"] == "none":
+            return prepared
+        read = outcome if self.reads_outcomes(name) else None
+        call = fitting.fit_reduction, settings.reduction, self.nodes.through(prepared), read
+        return self._part("reduce", name, [prepared], "layers", *call, outcome=outcome)
+
+    def _network(self, name: str, outcome: Step | None) -> Part:
+        layers = self.config.layers
+        if name != FUSED:
+            settings = NetworkSettings(**layers[name].model_dump(include=set(NetworkSettings.model_fields)))
+            layer = self.layer(name, outcome)
+            call: tuple[Any, ...] = fitting.fit_network, settings, self.nodes.through(layer)
+            return self._part("attach", name, [layer], "networks", *call, outcome=outcome)
+        views = [self.network(layer, outcome) for layer in layers]
+        if len(views) == 1:
+            return views[0]
+        sizes = [layer.neighbors for layer in layers.values()]
+        thin_to = None if "all" in sizes else max(sizes)
+        call = fitting.fit_fusion, self.config.fusion, thin_to, *(view.fitted for view in views)
+        return self._part("attach", name, [*views], "networks", *call, outcome=outcome)
+
+    def features(self, network: str, featurizer: str, outcome: Step | None) -> Part:
+        graph = self.network(network, outcome)
+        source = registry.source_of(registry.find("featurizer", featurizer))
+        call = (
+            fitting.fit_featurizer,
+            featurizer,
+            self.config.features[featurizer],
+            source,
+            self.config.seed,
+            graph.fitted,
+        )
+        return self._part("extend", f"{network}.{featurizer}", [graph], "features", *call, outcome=outcome)
+
+    def inputs(self, spec: "VoterSpec", outcome: Step) -> list[Part]:
+        parts = [self.layer(name, outcome) for name in spec.layers]
+        for network in spec.networks:
+            features = [self.features(network, name, outcome) for name in spec.features]
+            parts += features or [self.network(network, outcome)]
+        return parts + ([self.covariates(spec.covariates)] if spec.covariates else [])

@@ -1,0 +1,134 @@
+"""Who votes on a task: the config's groups of voters, spelled out one by one."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from psn.errors import suggestion
+from psn.models.base import task_kind
+from psn.registry import source_of
+from psn.stored import Stored
+from psn.study.config import FUSED, Fault, Place, checked_plugin, find
+from psn.study.schema import Choice, Config, VoterSettings
+
+BASELINE = "clinical"
+
+
+@dataclass
+class VoterSpec(Stored):
+    """A model and what it reads: layers, features of networks, or one network itself; and covariates."""
+
+    name: str
+    model: str
+    options: dict[str, Any]
+    layers: list[str]
+    networks: list[str]
+    features: list[str]
+    covariates: list[str]
+    source: str  # of a plugin's code, so that editing it invalidates cached fits
+
+
+@dataclass
+class Roster:
+    voters: dict[str, VoterSpec]
+    votes: dict[str, list[str]]  # every row of the results that is a vote, with its members
+
+
+def roster_for(config: Config, task: str, fault: Fault) -> Roster:
+    groups = {name: _expand(name, group, config, task, fault) for name, group in config.voters.items()}
+    voting = [spec for name, specs in groups.items() if config.voters[name].vote for spec in specs]
+    votes = {
+        "vote": voting,
+        "no_graph": [spec for spec in voting if not spec.networks],
+        BASELINE: [
+            spec for specs in groups.values() for spec in specs if not spec.layers and not spec.networks
+        ],
+    }
+    for name, members in config.vote.subsets.items():
+        place = ["vote", "subsets", name]
+        if name in votes:
+            raise fault(place, "psn forms that vote itself. Choose another name.")
+        if unknown := [member for member in members if member not in groups]:
+            raise fault(place, f"there are no voters {unknown[0]!r}. {suggestion(unknown[0], groups)}")
+        if specs := [spec for member in members for spec in groups[member]]:
+            votes[name] = specs
+    voters = {spec.name: spec for specs in groups.values() for spec in specs}
+    for name in votes.keys() & voters.keys():
+        if votes[name] != [voters[name]]:
+            raise fault(["voters", name], "that is the name of a vote over other voters. Choose another.")
+    return Roster(voters, {name: [spec.name for spec in specs] for name, specs in votes.items()})
+
+
+def _expand(name: str, group: VoterSettings, config: Config, task: str, fault: Fault) -> list[VoterSpec]:
+    place = ["voters", name]
+    models = _models(group, config, task, [*place, "models"], fault)
+    covariates = config.covariates_of(task) if group.covariates else []
+    layers = list(config.layers)
+    if not (group.layers or group.networks or group.covariates):
+        raise fault(place, "give it `layers`, `networks` or `covariates` to read.")
+    if group.features and not group.networks:
+        raise fault([*place, "features"], "say under `networks` whose features to read.")
+    specs = []
+    for (layer_label, of_layers), (network_label, networks), (feature_label, features), (
+        label,
+        model,
+        cls,
+    ) in product(
+        _alternatives(group.layers, layers, layers, [*place, "layers"], fault),
+        _alternatives(group.networks, layers, [*layers, FUSED], [*place, "networks"], fault),
+        _alternatives(
+            group.features, list(config.features), list(config.features), [*place, "features"], fault
+        ),
+        models,
+    ):
+        if getattr(cls, "reads_network", False):
+            if len(networks) != 1 or of_layers or group.features:
+                raise fault(
+                    place,
+                    f"{model['name']} reads one network itself. Give it that, and no layers or features.",
+                )
+        elif networks and not group.features:
+            raise fault(place, f"{model['name']} reads columns. Say under `features` which of the network's.")
+        elif not (of_layers or features or covariates):
+            continue
+        full_name = ".".join(filter(None, [name, layer_label, network_label, feature_label, label]))
+        options = {key: value for key, value in model.items() if key != "name"}
+        specs.append(
+            VoterSpec(
+                full_name, model["name"], options, of_layers, networks, features, covariates, source_of(cls)
+            )
+        )
+    return specs
+
+
+def _models(
+    group: VoterSettings, config: Config, task: str, place: Place, fault: Fault
+) -> list[tuple[str, dict[str, Any], type]]:
+    """The group's models that suit the task, each with what it adds to a voter's name."""
+    suited = []
+    for at, model in enumerate(group.models):
+        cls = find("model", model["name"], [*place, at], fault)
+        group.models[at] = checked_plugin(cls, model, [*place, at], fault)
+        if task_kind(cls) == config.tasks[task].kind:
+            suited.append((group.models[at], cls))
+    seen: Counter[str] = Counter()
+    labelled = []
+    for model, cls in suited:
+        seen[model["name"]] += 1
+        label = model["name"] + (f"_{seen[model['name']]}" if seen[model["name"]] > 1 else "")
+        labelled.append((label if len(suited) > 1 else "", model, cls))
+    return labelled
+
+
+def _alternatives(
+    choice: Choice, everything: list[str], known: list[str], place: Place, fault: Fault
+) -> list[tuple[str, list[str]]]:
+    if choice == "each":
+        return [(name, [name]) for name in everything]
+    names = everything if choice == "all" else list(dict.fromkeys(choice))
+    if unknown := [name for name in names if name not in known]:
+        raise fault(
+            place, f"the study has no {unknown[0]!r}. {suggestion(unknown[0], [*known, 'all', 'each'])}"
+        )
+    return [("", names)]

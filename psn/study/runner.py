@@ -1,0 +1,184 @@
+"""A whole study as one plan: what `psn build` and `psn run` compute, and the manifest that names it."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from psn.errors import InputError, examples, suggestion
+from psn.graph import Edges
+from psn.networks.inference import Network
+from psn.outcomes import Labels, Outcome, Survival
+from psn.prepare.reduction import REDUCTIONS
+from psn.store.folder import Store
+from psn.study.cohort import Cohort
+from psn.study.config import FUSED, Fault
+from psn.study.engine import Progress, Step, execute, versions
+from psn.study.parts import CLINICAL
+from psn.study.plan import GraphPlan
+from psn.study.schema import Config
+
+if TYPE_CHECKING:
+    from psn.study.roster import Roster
+
+log = logging.getLogger("psn")
+
+
+class StudyPlan:
+    """Lays out the manifest with steps in it. Running them leaves a kept step's key there, and any other's value."""
+
+    def __init__(self, config: Config, fault: Fault, cohort: Cohort, tasks: Sequence[str] | None) -> None:
+        self.config, self.fault, self.cohort = config, fault, cohort
+        self.tasks = list(dict.fromkeys(tasks or config.tasks))
+        if unknown := [task for task in self.tasks if task not in config.tasks]:
+            raise InputError(f"The config has no task {unknown[0]!r}. {suggestion(unknown[0], config.tasks)}")
+        tables = {CLINICAL: cohort.covariates, **cohort.layers}
+        self.sources = {name: Step.given(table, keep=True) for name, table in tables.items()}
+        self.transductive = config.evaluation.mode == "transductive"
+        self.graph = self.graph_without(cohort.test, keep=True)
+
+    def graph_without(self, test: pd.Index, *, keep: bool) -> GraphPlan:
+        nodes = self.cohort.patients if self.transductive else self.cohort.patients.difference(test)
+        return GraphPlan(self.config, self.sources, nodes, keep=keep)
+
+    def training(self, task: str, test: pd.Index) -> Outcome:
+        return self.cohort.outcomes[task].among(self.cohort.patients.difference(test))
+
+    def execute(self, store: Store, jobs: int, progress: Progress, *, fit: bool) -> dict[str, Any]:
+        from_tasks = {}
+        rosters = self._rosters() if fit and self.tasks else {}
+        self._check_reductions()
+        if rosters:
+            from psn.study.evaluate import (
+                Evaluation,
+            )  # imports scikit-learn, which networks alone do not need
+
+            from_tasks = Evaluation(self, rosters).manifest()
+        manifest = {
+            "config": self.config.model_dump(mode="json"),
+            "seed": self.config.seed,
+            "versions": versions(),
+            "patients": len(self.cohort.patients),
+            "test_patients": len(self.cohort.test),
+            "covariates": self.sources[CLINICAL],
+            "outcomes": Step.given(self.cohort.outcome_columns, keep=True),
+            "layers": {name: self._layer(name) for name in self.config.layers},
+            "networks": dict(self._networks()),
+            **from_tasks,
+        }
+        return _resolved(manifest, execute(_steps_in(manifest), store, jobs, progress))
+
+    def _layer(self, name: str) -> dict[str, Any]:
+        table = self.cohort.layers[name]
+        patients = int(table.notna().any(axis=1).sum())
+        return {"step": self.sources[name], "patients": patients, "features": table.shape[1]}
+
+    def _networks(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Every network with its features. One that depends on an outcome is built for each task."""
+        test = self.graph.patients(self.cohort.test[:0] if self.transductive else self.cohort.test)
+        for name in [*self.config.layers, FUSED]:
+            for task in self.tasks if self.graph.reads_outcomes(name) else [""]:
+                outcome = (
+                    Step.given(self.training(task, self.cohort.test), is_outcome=True, keep=True)
+                    if task
+                    else None
+                )
+                network = self.graph.network(name, outcome)
+                entry = {
+                    "step": network.fitted,
+                    "parts": network.to_json(),
+                    "attached": Step(_without_graph, test.through(network), keep=True),
+                    "features": {
+                        key: self.graph.features(name, key, outcome).fitted for key in self.config.features
+                    },
+                    "summary": Step(_summary, network.fitted),
+                    "notes": Step(_notes, *(part.fitted for part in network.upstream() if part.name == name)),
+                }
+                yield f"{name}@{task}" if task else name, entry
+
+    def _rosters(self) -> dict[str, "Roster"]:
+        """The voters of each task. A task that no voter suits is left out."""
+        from psn.study.roster import roster_for
+
+        rosters = {task: roster_for(self.config, task, self.fault) for task in self.tasks}
+        self.tasks = [task for task in self.tasks if rosters[task].votes["vote"]]
+        if skipped := [task for task in rosters if task not in self.tasks]:
+            problem = f"No voter of the preset {self.config.preset!r} or the config suits the task {examples(skipped)}"
+            if not self.tasks:
+                raise InputError(f"{problem}. Choose another preset, or add `voters`.")
+            log.warning("%s, so it is left out.", problem)
+        for task in self.tasks:
+            self._check_outcome(task)
+        return {task: rosters[task] for task in self.tasks}
+
+    def _check_outcome(self, task: str) -> None:
+        outcome, folds = self.training(task, self.cohort.test), self.config.vote.folds
+        if isinstance(outcome, Survival) and not outcome.event.any():
+            raise self.fault(
+                ["tasks", task], f"none of its {len(outcome.patients)} training patients has an event."
+            )
+        if isinstance(outcome, Labels):
+            classes, sizes = np.unique(outcome.label, return_counts=True)
+            if len(classes) < 2:
+                raise self.fault(
+                    ["tasks", task],
+                    f"it needs two classes, and its training patients have {examples(classes) or 'none'}.",
+                )
+            if sizes.min() < folds:
+                raise self.fault(
+                    ["tasks", task],
+                    f"class {str(classes[sizes.argmin()])!r} has {sizes.min()} training patients, too few for {folds} "
+                    "folds. Merge it with another class, leave its labels empty, or lower `vote: {folds}`.",
+                )
+
+    def _check_reductions(self) -> None:
+        for name, layer in self.config.layers.items():
+            method = layer.reduction["name"]
+            kind = getattr(REDUCTIONS.get(method), "reads", None)
+            unsuited = [task for task in self.tasks if self.config.tasks[task].kind != kind]
+            if kind and (unsuited or not self.tasks):
+                found = (
+                    f"not {examples(unsuited)}. Pick tasks with --task"
+                    if unsuited
+                    else "and there is none. Add one"
+                )
+                raise self.fault(
+                    ["layers", name],
+                    f"the {method} reduction needs a {kind} task, {found}, or use `variance` or `pca`.",
+                )
+
+
+def _without_graph(edges: Edges) -> list[Any]:
+    return [edges.patients, edges.weights]
+
+
+def _summary(network: Network) -> dict[str, Any]:
+    counts = network.graph_.neighbour_counts
+    return {
+        "nodes": len(counts),
+        "edges": int(counts.sum()) // 2,
+        "fewest_neighbours": int(counts.min()),
+        "most_neighbours": int(counts.max()),
+    }
+
+
+def _notes(*fitted: Any) -> list[str]:
+    return [note for step in fitted for note in step.notes_]
+
+
+def _steps_in(form: Any) -> Iterator[Step]:
+    if isinstance(form, Step):
+        yield form
+    elif isinstance(form, dict | list):
+        for item in form.values() if isinstance(form, dict) else form:
+            yield from _steps_in(item)
+
+
+def _resolved(form: Any, values: dict[str, Any]) -> Any:
+    if isinstance(form, Step):
+        return form.key if form.keep else values[form.key]
+    if isinstance(form, dict):
+        return {key: _resolved(item, values) for key, item in form.items()}
+    return [_resolved(item, values) for item in form] if isinstance(form, list) else form

@@ -1,0 +1,163 @@
+"""What a config may say. docs/config.md explains each key."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pandas as pd
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PlainSerializer,
+    PositiveFloat,
+    PositiveInt,
+    WithJsonSchema,
+    model_validator,
+)
+
+from psn.networks.settings import FusionSettings, NetworkSettings
+from psn.outcomes import Kind
+from psn.settings import Settings
+
+
+def _source(value: Any) -> Any:
+    if not isinstance(value, str | Path | pd.DataFrame):
+        raise ValueError("give a file's path")
+    return value
+
+
+def _name(name: str) -> str:
+    if not name.replace("_", "a").replace("-", "a").isalnum():
+        raise ValueError("a name may hold letters, digits, '_' and '-' only")
+    return name
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) or value is None else [value]
+
+
+def _plugin(value: Any) -> Any:
+    """A bare name is short for a mapping with that name and no options."""
+    if isinstance(value, dict) and "name" not in value:
+        raise ValueError("give a `name` beside the options")
+    return {"name": value} if isinstance(value, str) else value
+
+
+Source = Annotated[
+    Any,
+    AfterValidator(_source),
+    PlainSerializer(
+        lambda value: "(DataFrame)" if isinstance(value, pd.DataFrame) else str(value), when_used="json"
+    ),
+    WithJsonSchema({"type": "string"}),
+]
+Name = Annotated[str, AfterValidator(_name)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Value = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
+Plugin = Annotated[dict[str, Any], BeforeValidator(_plugin)]
+Choice = Literal["all", "each"] | Names
+
+
+class TableSettings(Settings):
+    path: Source
+    id: str | None = None
+
+    @classmethod
+    def _expand(cls, section: Any) -> Any:
+        return section if isinstance(section, dict | cls) else {"path": section}
+
+
+class ClinicalSettings(TableSettings):
+    covariates: Names = Field([])
+
+
+class PrepareSettings(Settings):
+    missing: Literal["impute", "drop"] = "impute"
+    log: bool | Literal["auto"] = "auto"
+    max_zeros: Annotated[float, Field(gt=0, le=1)] | None = None
+    reduction: Plugin = Field({"name": "none"})
+
+
+class LayerSettings(TableSettings, PrepareSettings, NetworkSettings):
+    columns: Names | None = None
+
+
+class TaskSettings(Settings):
+    label: str | None = None
+    time: str | None = None
+    event: str | None = None
+    event_value: Value | None = None
+    unit: Literal["days", "months", "years"] | None = None
+    horizons: Annotated[list[PositiveFloat], BeforeValidator(_listed)] = Field([])
+    covariates: Names | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        of_survival = [self.time, self.event, self.event_value, self.unit, self.horizons]
+        if any(of_survival) if self.label else not all(of_survival[:2]):
+            raise ValueError("give either `label` alone, or `time` and `event`")
+        return self
+
+    @property
+    def kind(self) -> Kind:
+        return "label" if self.label else "survival"
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for column in (self.label, self.time, self.event) if column]
+
+
+class SplitSettings(Settings):
+    column: str
+    test: Value
+
+
+class EvaluationSettings(Settings):
+    mode: Literal["inductive", "transductive", "none"] = "inductive"
+    folds: Annotated[int, Field(ge=2)] = 5
+    bootstrap: NonNegativeInt = 1000
+
+
+class VoterSettings(Settings):
+    """A group of voters: every model on every combination of inputs that `each` spans."""
+
+    models: Annotated[list[Plugin], BeforeValidator(_listed), Field(min_length=1)]
+    layers: Choice = Field([])
+    networks: Choice = Field([])
+    features: Choice = Field([])
+    covariates: bool = False
+    vote: bool = True
+
+
+class VoteSettings(Settings):
+    rule: Literal["soft", "hard"] = "soft"
+    folds: Annotated[int, Field(ge=2)] = 5
+    repeats: PositiveInt = 1
+    shrinkage: Annotated[float, Field(ge=0, le=1)] = 0.5
+    subsets: dict[Name, Names] = Field({})
+
+
+class Config(Settings):
+    title: str | None = None
+    clinical: ClinicalSettings | None = None
+    layers: Annotated[dict[Name, LayerSettings], Field(min_length=1)]
+    tasks: dict[Name, TaskSettings] = Field({})
+    split: SplitSettings | None = None
+    evaluation: EvaluationSettings = EvaluationSettings()
+    preset: str = "default"
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    prepare: PrepareSettings = PrepareSettings()
+    network: NetworkSettings = NetworkSettings()
+    fusion: FusionSettings = FusionSettings()
+    features: dict[
+        Name, Annotated[dict[str, Any], BeforeValidator(lambda on: {} if on in (None, True) else on)]
+    ] = Field({})
+    voters: dict[Name, VoterSettings] = Field({})
+    vote: VoteSettings = VoteSettings()
+
+    def covariates_of(self, task: str) -> list[str]:
+        own = self.tasks[task].covariates
+        return list(
+            dict.fromkeys(own if own is not None else self.clinical.covariates if self.clinical else [])
+        )
