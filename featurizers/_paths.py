@@ -64,7 +64,7 @@ def _search_from_all(
                         place[other] = waiting
                         waiting += 1
                     distance[other], parent[other], parents[other] = through, node, 1
-                    _sift_up(heap, place, distance, np.int64(other))
+                    _sift_up(heap, place, distance, int(other))
                 elif place[other] >= 0:
                     parents[other] += 1
         if total > 0:

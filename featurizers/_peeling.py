@@ -1,7 +1,6 @@
 """Onnela's clustering, and the two metrics that delete the top node again and again."""
 
 import numpy as np
-from scipy import sparse
 
 from psn.graph import Matrix, as_sparse, submatrix
 from psn.jit import kernel, vector_kernel
@@ -30,7 +29,7 @@ def iterative_clustering(weights: Matrix) -> np.ndarray:
 
 
 def _cube_root(weights: Matrix) -> Matrix:
-    return weights.power(1 / 3) if sparse.issparse(weights) else np.cbrt(weights)
+    return np.cbrt(weights) if isinstance(weights, np.ndarray) else weights.power(1 / 3)
 
 
 def _triangles(roots: Matrix) -> np.ndarray:

@@ -12,16 +12,16 @@ from psn.jit import below, kernel, random_stream, uniform, vector_kernel
 _TABLE_UP_TO = 3000  # nodes
 _SUBSAMPLING = 1e-3
 _FIRST_RATE, _LAST_RATE = 0.025, 1e-4
-_BATCH_STEPS, _BATCH_RATE = 25, 0.05
+_BATCH_STEPS, _BATCH_RATE = 50, 0.08
 
 
 def embed(
     walks: np.ndarray, n: int, dimensions: int, window: int, negative: int, random: np.random.Generator
 ) -> np.ndarray:
-    """A vector for each of `n` nodes; 0 for a node that no walk visits."""
+    """Word and context vectors (2 × n × dimensions); 0 for a node that no walk visits."""
     visits = np.bincount(walks.ravel(), minlength=n)
     if not len(walks):
-        return np.zeros((n, dimensions))
+        return np.zeros((2, n, dimensions))
     rarity = _SUBSAMPLING * walks.size / np.maximum(visits, 1)
     stream = random_stream(int(random.integers(2**63)))
     lengths = _subsample(walks, np.sqrt(rarity) + rarity, stream)
@@ -34,7 +34,7 @@ def embed(
     else:
         keep, alias = alias_tables(np.array([0, n], np.int32), noise)
         _climb_pairs(vectors[0], vectors[1], walks, lengths, window, negative, keep, alias, stream)
-    return vectors[0] * (visits > 0)[:, None]
+    return vectors * (visits > 0)[:, None]
 
 
 @kernel

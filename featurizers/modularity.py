@@ -66,7 +66,8 @@ class Modularity(Featurizer):
         if not len(linked):
             return pd.DataFrame(index=graph.patients)
         core = PatientGraph(graph.patients[linked], submatrix(graph.adjacency, linked))
-        columns, seen = {}, set()
+        columns: dict[str, np.ndarray] = {}
+        seen = set()
         for method in self.methods:
             for number, labels in enumerate(self._partitions(method, core), 1):
                 modules = pd.factorize(np.where(labels < 0, np.nan, labels))[0]  # numbered by first member

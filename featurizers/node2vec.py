@@ -61,6 +61,6 @@ class Node2Vec(Featurizer):
         for run, (p, q) in enumerate(self.runs):
             random = np.random.default_rng([self.random_state, run])
             walks = random_walks(weights, p, q, self.walks, self.walk_length, random)
-            vectors.append(embed(walks, len(graph), self.dimensions, self.window, self.negative, random))
+            vectors.append(embed(walks, len(graph), self.dimensions, self.window, self.negative, random)[0])
         names = [f"p{p:g}_q{q:g}_{axis}" for p, q in self.runs for axis in range(self.dimensions)]
         return pd.DataFrame(np.hstack(vectors), graph.patients, names)

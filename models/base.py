@@ -97,8 +97,8 @@ def risk_scores(model: Any, X: Any) -> np.ndarray:
 class GridTuned:
     """For a model that tunes itself on a grid: one pass over the folds tunes it and scores it out of fold.
 
-    The scores of a fold come from the cell that did best in the *other* folds, so tuning does not
-    flatter them.
+    The scores of a fold come from the cell that did best in the *other* folds. That removes most
+    of the winner's luck at no cost; these scores weigh voters and are never reported as a result.
     """
 
     random_state: int

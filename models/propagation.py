@@ -22,7 +22,7 @@ def propagate(weights: Matrix, known: np.ndarray, alpha: float | None = None) ->
     degree = weights.sum(axis=1)
     root = np.sqrt(degree)
     # With P = D⁻¹W both systems are symmetric in √D · scores, and conjugate gradients solve them.
-    free = ~known.any(axis=1) if alpha is None else np.ones(len(known), bool)
+    free = known.sum(axis=1) == 0 if alpha is None else np.ones(len(known), bool)
     scale = reciprocal(root) * free * np.sqrt(alpha or 1)
     system = sparse.eye_array(len(known)) - weights * scale * scale[:, None]
     sources = scale[:, None] * (weights @ known) if alpha is None else (1 - alpha) * root[:, None] * known

@@ -16,7 +16,7 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 
 def as_dense(matrix: Matrix) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def as_sparse(matrix: Matrix) -> sparse.csr_array:

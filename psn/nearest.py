@@ -62,7 +62,8 @@ class NearestNeighbours(Stored):
             shares.append(share)
             start += len(block)
         self.radius_, self.share_ = np.concatenate(radii), np.concatenate(shares)
-        return _union(*map(np.concatenate, zip(*links, strict=True)), n=start)
+        row, column, found, share = map(np.concatenate, zip(*links, strict=True))
+        return _union(row, column, found, share, start)
 
     def attach(self, similarity: np.ndarray) -> np.ndarray:
         """Shares for new rows: their own k nearest, and every node whose frozen radius holds them."""

@@ -26,5 +26,6 @@ def ranked_neighbours(
     table = pd.DataFrame({"similarity": nearest})
     for layer, own in by_layer.items():
         table[f"similarity_{layer}"] = np.nan if own is None else own.reindex(nearest.index)
-    facts = facts.loc[:, ~facts.columns.duplicated()]
-    return table.join(facts, rsuffix="_clinical").reset_index()
+    facts = facts.loc[nearest.index, ~facts.columns.duplicated()]
+    facts = facts.rename(columns={name: f"{name}_clinical" for name in [*table, "sample_id"]})
+    return pd.concat([table, facts], axis=1).reset_index()

@@ -8,7 +8,9 @@ from psn.settings import Settings
 
 
 class ScaleFreeSettings(Settings):
-    powers: Annotated[list[PositiveFloat], Field(min_length=1)] = Field([2.0 * n for n in range(1, 11)])
+    powers: Annotated[list[PositiveFloat], Field(min_length=1)] = Field(
+        default=[2.0 * n for n in range(1, 11)]
+    )
     threshold: float = 0.9
     negative_slope: bool = True
 

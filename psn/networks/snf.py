@@ -53,8 +53,11 @@ def _strongest(state: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     room = k - np.count_nonzero(state > kth, axis=1)[:, None]
     kept = (state > kth) | (tied & (np.cumsum(tied[:, ::-1], axis=1, dtype=np.int32)[:, ::-1] <= room))
     shares = state[kept].reshape(-1, k)
-    columns = np.ascontiguousarray(np.nonzero(kept)[1]).reshape(-1, k)
-    return columns, shares * reciprocal(shares.sum(axis=1))[:, None]
+    columns, padding = (
+        np.nonzero(kept)[1].astype(np.uint32).reshape(-1, k),
+        ((0, 0), (0, -k % 5)),
+    )  # for _mix_rows
+    return np.pad(columns, padding), np.pad(shares * reciprocal(shares.sum(axis=1))[:, None], padding)
 
 
 @vector_kernel
@@ -85,26 +88,51 @@ def _average(others: np.ndarray, own: np.ndarray, holders: np.ndarray, present: 
 @vector_kernel
 def _sandwich(columns: np.ndarray, shares: np.ndarray, middle: np.ndarray, out: np.ndarray) -> None:
     """out = S · middle · Sᵀ for symmetric `middle`, with S given by its entries per row."""
-    n, k = columns.shape
-    rows, panel, sums = np.zeros((_PANEL, n)), np.zeros((n, _PANEL)), np.zeros(_PANEL)
+    n = len(columns)
+    rows, panel, sums = np.zeros((_PANEL, n)), np.zeros((n, _PANEL)), np.zeros((n, _PANEL))
     for start in range(0, n, _PANEL):
-        height = min(_PANEL, n - start)
-        for at in range(height):
-            row = rows[at]
-            row[:] = 0
-            for entry in range(k):
-                share, source = shares[start + at, entry], middle[columns[start + at, entry]]
-                for j in range(n):
-                    row[j] += share * source[j]
+        end = min(start + _PANEL, n)
+        _mix_rows(columns[start:end], shares[start:end], middle, rows)
         for j in range(n):
             for at in range(_PANEL):
                 panel[j, at] = rows[at, j]
-        for j in range(start, n):
-            sums[:] = 0
-            for entry in range(k):
-                share, column = shares[j, entry], columns[j, entry]
-                for at in range(len(sums)):
-                    sums[at] += share * panel[column, at]
-            for at in range(height):
-                out[j, start + at] = sums[at]
-                out[start + at, j] = sums[at]
+        _mix_rows(columns[start:], shares[start:], panel, sums)  # the rest follows from symmetry
+        for j in range(n - start):
+            target, source = out[start + j, start:end], sums[j]
+            for at in range(len(target)):
+                target[at] = source[at]
+        for at in range(end - start):
+            target = out[start + at, end:]
+            for j in range(len(target)):
+                target[j] = sums[j + _PANEL, at]
+
+
+@vector_kernel
+def _mix_rows(columns: np.ndarray, shares: np.ndarray, source: np.ndarray, out: np.ndarray) -> None:
+    """out = S · source, five entries of S at a time, so that each sum is stored less often."""
+    for i in range(len(columns)):
+        for at in range(0, columns.shape[1], 5):
+            a, b, c, d, e = (
+                columns[i, at],
+                columns[i, at + 1],
+                columns[i, at + 2],
+                columns[i, at + 3],
+                columns[i, at + 4],
+            )
+            p, q, r, s, t = (
+                shares[i, at],
+                shares[i, at + 1],
+                shares[i, at + 2],
+                shares[i, at + 3],
+                shares[i, at + 4],
+            )
+            kept = 1.0 if at else 0.0
+            for j in range(source.shape[1]):
+                out[i, j] = (
+                    kept * out[i, j]
+                    + p * source[a, j]
+                    + q * source[b, j]
+                    + r * source[c, j]
+                    + s * source[d, j]
+                    + t * source[e, j]
+                )

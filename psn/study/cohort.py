@@ -54,7 +54,7 @@ def read_cohort(config: Config) -> Cohort:
     else:
         where, clinical = "", pd.DataFrame(index=all_patients(*layers.values()))
     patients = all_patients(clinical, *layers.values())
-    outcomes = {
+    outcomes: dict[str, Outcome] = {
         name: read_labels(clinical[task.label], where)
         if task.label
         else read_survival(clinical[task.time], clinical[task.event], task.event_value, where)

@@ -42,7 +42,8 @@ def fit_reduction(plugin: dict[str, Any], profiles: Profiles, outcome: Outcome |
     kept = reduction.fit(table, y).transform(table[:1]).shape[1]
     if not kept:
         raise InputError(
-            f"the {plugin['name']} reduction keeps none of {table.shape[1]} features. Use a looser setting, such as `top: 0.1`."
+            f"the {plugin['name']} reduction keeps none of {table.shape[1]} features. "
+            "Use a looser setting, such as `top: 0.1`."
         )
     reduction.notes_ = [f"{plugin['name']} reduces {table.shape[1]} features to {kept}"]
     return reduction

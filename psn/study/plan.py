@@ -31,7 +31,7 @@ class GraphPlan:
         self.nodes = self.patients(nodes, are_nodes=True)
         self.network = cache(self._network)
 
-    def patients(self, who: pd.Index, **how: bool) -> Patients:
+    def patients(self, who: pd.Index, **how: Any) -> Patients:
         chosen = Step.given(who)
         return Patients(
             {name: Step(fitting.rows_of, table, chosen) for name, table in self.sources.items()}, **how

@@ -69,14 +69,14 @@ class TableSettings(Settings):
 
 
 class ClinicalSettings(TableSettings):
-    covariates: Names = Field([])
+    covariates: Names = Field(default=[])
 
 
 class PrepareSettings(Settings):
     missing: Literal["impute", "drop"] = "impute"
     log: bool | Literal["auto"] = "auto"
     max_zeros: Annotated[float, Field(gt=0, le=1)] | None = None
-    reduction: Plugin = Field({"name": "none"})
+    reduction: Plugin = Field(default={"name": "none"})
 
 
 class LayerSettings(TableSettings, PrepareSettings, NetworkSettings):
@@ -89,7 +89,7 @@ class TaskSettings(Settings):
     event: str | None = None
     event_value: Value | None = None
     unit: Literal["days", "months", "years"] | None = None
-    horizons: Annotated[list[PositiveFloat], BeforeValidator(_listed)] = Field([])
+    horizons: Annotated[list[PositiveFloat], BeforeValidator(_listed)] = Field(default=[])
     covariates: Names | None = None
 
     @model_validator(mode="after")
@@ -123,9 +123,9 @@ class VoterSettings(Settings):
     """A group of voters: every model on every combination of inputs that `each` spans."""
 
     models: Annotated[list[Plugin], BeforeValidator(_listed), Field(min_length=1)]
-    layers: Choice = Field([])
-    networks: Choice = Field([])
-    features: Choice = Field([])
+    layers: Choice = Field(default=[])
+    networks: Choice = Field(default=[])
+    features: Choice = Field(default=[])
     covariates: bool = False
     vote: bool = True
 
@@ -135,14 +135,14 @@ class VoteSettings(Settings):
     folds: Annotated[int, Field(ge=2)] = 5
     repeats: PositiveInt = 1
     shrinkage: Annotated[float, Field(ge=0, le=1)] = 0.5
-    subsets: dict[Name, Names] = Field({})
+    subsets: dict[Name, Names] = Field(default={})
 
 
 class Config(Settings):
     title: str | None = None
     clinical: ClinicalSettings | None = None
     layers: Annotated[dict[Name, LayerSettings], Field(min_length=1)]
-    tasks: dict[Name, TaskSettings] = Field({})
+    tasks: dict[Name, TaskSettings] = Field(default={})
     split: SplitSettings | None = None
     evaluation: EvaluationSettings = EvaluationSettings()
     preset: str = "default"
@@ -152,8 +152,8 @@ class Config(Settings):
     fusion: FusionSettings = FusionSettings()
     features: dict[
         Name, Annotated[dict[str, Any], BeforeValidator(lambda on: {} if on in (None, True) else on)]
-    ] = Field({})
-    voters: dict[Name, VoterSettings] = Field({})
+    ] = Field(default={})
+    voters: dict[Name, VoterSettings] = Field(default={})
     vote: VoteSettings = VoteSettings()
 
     def covariates_of(self, task: str) -> list[str]:

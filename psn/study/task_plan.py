@@ -76,7 +76,7 @@ class TaskPlan:
             "unconditional": name in self.roster.voters,
             "horizons": self.config.tasks[self.task].horizons,
         }
-        call = (
+        call: tuple[Any, ...] = (
             voter.fit_vote,
             self.config.vote.rule,
             options,

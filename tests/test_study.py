@@ -1,0 +1,254 @@
+"""Whole studies: leakage, repeatability, new patients and evaluation modes."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import QUICK_FEATURES, as_new, ids, quick_study, written
+from sklearn.metrics import balanced_accuracy_score
+
+import psn
+from psn.study import fitting
+
+QUICK_PAPER = {"preset": "tranchevent2018", "vote": {"repeats": 1, "folds": 3}}
+SCREENED = {
+    "prepare": {"reduction": {"name": "wilcoxon", "top": 0.3}},
+    "tasks": {"subtype": {"label": "subtype"}},
+    "vote": {"folds": 3, "repeats": 1},
+}
+VARIANTS = {
+    "default": {},
+    "transductive": {"evaluation": {"mode": "transductive", "bootstrap": 10}},
+    "paper": QUICK_PAPER,
+    "screened": SCREENED,
+    "screened-transductive": SCREENED | {"evaluation": {"mode": "transductive", "bootstrap": 10}},
+}
+
+
+def run(config, **options):
+    return psn.run(config, progress=False, **options)
+
+
+def with_clinical(config, table):
+    return config | {"clinical": config["clinical"] | {"path": table}}
+
+
+def metric(study, task, model, measure):
+    return study.metrics.set_index(["task", "model", "measure"]).loc[(task, model, measure), "value"]
+
+
+def test_results_have_the_documented_shape_and_find_the_planted_signal(fitted):
+    study, config = fitted
+    assert list(study.predictions) == [
+        *("os_risk", "os_time", "os_time_lower", "os_survival_730"),
+        *("subtype_label", "subtype_prob_A", "subtype_prob_B", "subtype_prob_C", "layers_used", "flags"),
+    ]
+    test = config["clinical"]["path"].query("set == 'test'")
+    assert list(study.predictions.index) == list(test.index)
+    assert {"vote", "clinical", "no_graph"} < set(study.metrics["model"])
+    accuracy = metric(study, "subtype", "vote", "balanced_accuracy")
+    assert accuracy == pytest.approx(
+        balanced_accuracy_score(test["subtype"], study.predictions["subtype_label"])
+    )
+    assert accuracy > 0.7
+    assert metric(study, "os", "vote", "c_index") > 0.6
+    assert study.result("weights").groupby("task")["weight"].sum().tolist() == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_test_patients_outcomes_change_no_prediction(variant):
+    config = quick_study(90, **VARIANTS[variant])
+    changed = config["clinical"]["path"].copy()
+    test = changed["set"] == "test"
+    changed.loc[test, ["subtype", "days", "died"]] = changed.loc[
+        test, ["subtype", "days", "died"]
+    ].to_numpy()[::-1]
+    changed.loc[changed.index[test][0], "subtype"] = "never seen"
+    first, second = run(config), run(with_clinical(config, changed))
+    pd.testing.assert_frame_equal(first.predictions, second.predictions, check_exact=True)
+    assert not first.metrics.equals(second.metrics)
+
+
+def test_one_test_patients_data_change_no_other_prediction(fitted):
+    study, config = fitted
+    layers = config["layers"] | {"expression": config["layers"]["expression"].copy()}
+    layers["expression"].loc["SIM003"] += 2
+    changed = run(config | {"layers": layers}).predictions
+    pd.testing.assert_frame_equal(changed.drop("SIM003"), study.predictions.drop("SIM003"), rtol=1e-9)
+    assert changed.loc["SIM003", "os_risk"] != study.predictions.loc["SIM003", "os_risk"]
+
+
+def test_screening_is_repeated_inside_every_fold():
+    """On noise, screening once would give out-of-fold and held-out accuracies near 1."""
+    found = []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        config = {
+            "clinical": pd.DataFrame({"y": np.arange(60) % 2}, ids(60)),
+            "layers": {
+                "noise": {
+                    "path": pd.DataFrame(random.normal(size=(60, 2000)), ids(60)),
+                    "reduction": {"name": "wilcoxon", "top": 0.02},
+                }
+            },
+            "tasks": {"y": {"label": "y"}},
+            "preset": "none",
+            "evaluation": {"folds": 3},
+            "voters": {
+                "layer": {"models": "logistic", "layers": "all"},
+                "graph": {"models": "label_propagation", "networks": "fused"},
+            },
+        }
+        study = run(config)
+        found.append(
+            [metric(study, "y", "vote", "balanced_accuracy"), *study.result("weights")["out_of_fold"]]
+        )
+    assert (np.mean(found, axis=0) < 0.62).all()
+    assert study.info()["networks"] == ["noise@y", "fused@y"]
+
+
+@pytest.mark.parametrize("variant", ["default", "paper", "screened"])
+def test_a_new_patient_gets_the_same_answer_alone_and_in_a_batch(variant, tmp_path):
+    config = quick_study(90, **VARIANTS[variant])
+    test = run(config, store=tmp_path).predictions.index
+    study = psn.open(tmp_path)
+    batch = study.predict(*as_new(config, test))
+    lacking = test.difference(config["layers"]["methylation"].index)[0]
+    for patient in (test[0], lacking):
+        alone = study.predict(*as_new(config, [patient]))
+        pd.testing.assert_frame_equal(alone, batch.loc[alone.index], rtol=1e-9)
+    assert alone["layers_used"].item() == "expression;mutations"
+    if variant != "paper":  # there the test patients are nodes
+        pd.testing.assert_frame_equal(batch.set_axis(test), study.predictions, rtol=1e-9)
+    truth = config["clinical"]["path"].loc[test, "subtype"]
+    assert balanced_accuracy_score(truth, batch["subtype_label"]) > 0.55
+
+
+def test_results_are_the_same_in_other_processes_with_other_jobs_and_row_orders(tmp_path):
+    config = quick_study(
+        90, features=QUICK_FEATURES | {"modularity": {"methods": ["spectral", "block_model", "leiden"]}}
+    )
+    shuffled = config | {"layers": {name: table[::-1] for name, table in config["layers"].items()}}
+    for jobs, study in ((1, config), (4, shuffled)):
+        command = [
+            "run",
+            written(study, tmp_path / f"in{jobs}"),
+            "--store",
+            tmp_path / f"out{jobs}",
+            "--jobs",
+            str(jobs),
+        ]
+        subprocess.run(
+            [sys.executable, "-m", "psn", *command],
+            env=os.environ | {"PYTHONHASHSEED": str(jobs)},
+            check=True,
+        )
+    first, second = psn.open(tmp_path / "out1"), psn.open(tmp_path / "out4")
+    for read in (psn.Study.features, lambda study: study.predictions, lambda study: study.metrics):
+        pd.testing.assert_frame_equal(read(first), read(second), check_exact=True)
+    assert not run(config | {"seed": 1}).features().equals(first.features())
+
+
+def test_one_task_alone_gives_what_it_gives_beside_others(fitted):
+    study, config = fitted
+    pd.testing.assert_frame_equal(
+        run(config, tasks=["os"]).metrics, study.metrics.query("task == 'os'"), check_exact=True
+    )
+
+
+def test_without_a_split_everyone_is_held_out_once_and_networks_serve_all_tasks(monkeypatch):
+    built = []
+    original = fitting.LayerNetwork.fit
+    monkeypatch.setattr(
+        fitting.LayerNetwork, "fit", lambda self, *inputs: built.append(1) or original(self, *inputs)
+    )
+    config = quick_study(90, split=None, evaluation={"folds": 3})
+    study = run(config)
+    assert study.predictions.index.equals(config["clinical"]["path"].index)
+    assert len(built) == 3 * (3 + 1)
+    assert 0.6 < metric(study, "subtype", "vote", "balanced_accuracy") < 1
+
+
+def test_patients_without_an_outcome_are_nodes_and_get_predictions():
+    config = quick_study(90, split=None, evaluation={"mode": "none"})
+    clinical = config["clinical"]["path"].copy()
+    clinical.loc["SIM01", "subtype"], clinical.loc["SIM02", "days"] = None, 0
+    study = run(with_clinical(config, clinical))
+    assert study.metrics.empty
+    assert study.predictions[["os_risk", "subtype_label"]].notna().to_numpy().tolist() == [
+        [False, True],
+        [True, False],
+    ]
+    assert "SIM01" in study.network().patients
+
+
+def test_layers_on_different_patients_keep_everyone():
+    config = quick_study(90)
+    expression = config["layers"]["expression"]
+    study = run(config | {"layers": {"a": expression.iloc[:60, :30], "b": expression.iloc[30:87, 30:]}})
+    assert study.predictions["layers_used"].tolist() == ["a"] * 10 + ["a;b"] * 10 + ["b"] * 9 + [""]
+    assert "no_layers" in study.predictions["flags"].iloc[-1]
+    assert study.predictions["os_risk"].notna().all()
+    assert study.info()["layers"] == {
+        "a": {"patients": 60, "features": 30},
+        "b": {"patients": 57, "features": 30},
+    }
+
+
+def test_strange_new_patients_are_flagged_and_not_extrapolated(fitted):
+    study, config = fitted
+    layers, clinical = as_new(config, ["SIM003"])
+    wild = study.predict({"expression": layers["expression"] * 1e6})
+    assert {"out_of_range:expression", "no_layers", "unsupported:os", "missing_value:age"} <= set(
+        wild["flags"].item().split(";")
+    )
+    assert wild["os_risk"].item() == 0
+    shuffled = {name: table.iloc[:, ::-1].assign(extra="text") for name, table in layers.items()}
+    pd.testing.assert_frame_equal(study.predict(shuffled, clinical), study.predict(layers, clinical))
+    assert (
+        "training_patient"
+        in study.predict({"expression": config["layers"]["expression"][:1]})["flags"].item()
+    )
+
+
+def test_a_lone_late_event_gives_an_undefined_score():
+    config = quick_study(
+        30, split=None, tasks={"os": {"time": "days", "event": "died"}}, evaluation={"folds": 2}
+    )
+    study = run(
+        with_clinical(config, config["clinical"]["path"].assign(days=range(1, 31), died=[0] * 29 + [1]))
+    )
+    assert study.metrics["value"].isna().all()
+    assert study.predictions["flags"].str.contains("unsupported:os").all()
+
+
+def test_the_papers_preset_has_its_19_inputs_and_four_votes(caplog):
+    study = run(quick_study(90, **QUICK_PAPER))
+    models = study.metrics["model"].unique()
+    assert list(models[:7]) == [
+        "vote",
+        "no_graph",
+        "clinical",
+        "classical",
+        "topological",
+        "integrated",
+        "fused",
+    ]
+    assert len(models[7:]) == 19 * 3
+    assert metric(study, "subtype", "vote", "mcc") == metric(study, "subtype", "integrated", "mcc")
+    assert len(study.network()) == 90
+    assert "Transductive" in (study.path / "report.html").read_text("utf-8")
+    assert "suits the task 'os'" in caplog.text
+
+
+def test_a_clinical_table_can_be_a_gower_layer():
+    config = quick_study(90)
+    clinic = {"path": config["clinical"]["path"], "similarity": "gower"}
+    study = run(config | {"layers": {"clinic": clinic | {"columns": ["age", "sex"]}}})
+    sex = clinic["path"]["sex"]
+    assert (study.neighbors("SIM03", network="clinic")["sex"] == sex["SIM03"]).all()
+    with pytest.raises(psn.InputError, match="holds the outcome"):
+        run(config | {"layers": {"clinic": clinic}})
