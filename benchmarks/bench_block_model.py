@@ -20,8 +20,7 @@ for name, table, target in [
     theirs, states = timed(lambda: [gt.minimize_blockmodel_dl(converted) for _ in range(10)], 1)
     ours, found = timed(lambda: [fit_block_model(graph, seed)[0] for seed in range(10)], 1)
     lengths = [
-        gt.BlockState(converted, b=converted.new_vertex_property("int", vals=labels)).entropy()
-        for labels in found
+        gt.BlockState(converted, b=converted.new_vertex_property("int", vals=labels)).entropy() for labels in found
     ]
     excess = np.mean(lengths) / np.mean([state.entropy() for state in states]) - 1
     report(

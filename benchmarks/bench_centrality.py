@@ -48,14 +48,9 @@ PEERS = {
         "igraph": lambda: I.strength(weights="weight"),
         "graph-tool": lambda: G.degree_property_map("out", weight),
     },
-    "closeness": {
-        "igraph": lambda: I.closeness(weights=lengths),
-        "graph-tool": lambda: gt.closeness(G, length),
-    },
+    "closeness": {"igraph": lambda: I.closeness(weights=lengths), "graph-tool": lambda: gt.closeness(G, length)},
     "current_flow_closeness": {"networkx": lambda: nx.current_flow_closeness_centrality(X, weight="weight")},
-    "current_flow_betweenness": {
-        "networkx": lambda: nx.current_flow_betweenness_centrality(X, weight="weight")
-    },
+    "current_flow_betweenness": {"networkx": lambda: nx.current_flow_betweenness_centrality(X, weight="weight")},
     "eigenvector": {
         "networkx": lambda: nx.eigenvector_centrality_numpy(X, weight="weight"),
         "igraph": lambda: I.eigenvector_centrality(weights="weight"),
@@ -71,10 +66,7 @@ PEERS = {
         "igraph": lambda: I.pagerank(weights="weight"),
         "graph-tool": lambda: gt.pagerank(G, weight=weight),
     },
-    "load": {
-        "igraph": lambda: I.betweenness(weights=lengths),
-        "graph-tool": lambda: gt.betweenness(G, weight=length),
-    },
+    "load": {"igraph": lambda: I.betweenness(weights=lengths), "graph-tool": lambda: gt.betweenness(G, weight=length)},
     "clustering": {"igraph": lambda: barrat(I), "graph-tool": lambda: gt.local_clustering(G, weight)},
     "iterative_degree": {
         "igraph": lambda: peel_igraph(lambda g: g.strength(weights="weight")),
@@ -96,16 +88,10 @@ for metric in METRICS:
     ours, values = timed(lambda metric=metric: centralities(graph.adjacency, [metric])[:, 0])
     note = ""
     if metric.startswith("current_flow"):
-        note = (
-            f"largest relative error {np.abs(values / [runs[fastest][1][node] for node in X] - 1).max():.0e}"
-        )
+        note = f"largest relative error {np.abs(values / [runs[fastest][1][node] for node in X] - 1).max():.0e}"
     report(metric, fastest, best[metric], ours, 2 if best[metric] > 0.1 else None, note)
 report(
-    "twelve centralities",
-    "fastest of each",
-    sum(best.values()),
-    timed(lambda: centralities(graph.adjacency))[0],
-    80,
+    "twelve centralities", "fastest of each", sum(best.values()), timed(lambda: centralities(graph.adjacency))[0], 80
 )
 
 

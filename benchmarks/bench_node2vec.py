@@ -20,11 +20,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from psn.featurizers import Node2Vec
 
 clinical = pd.read_csv(COHORTS / "seqc_os/clinical.csv", index_col=0, dtype=str)
-LABELS = [
-    clinical["inss_stage"] == "4",
-    clinical["age_group"].str.startswith(">"),
-    clinical["high_risk"] == "Y",
-]
+LABELS = [clinical["inss_stage"] == "4", clinical["age_group"].str.startswith(">"), clinical["high_risk"] == "Y"]
 
 
 def ours(graph, p, q, seed=0):
@@ -63,9 +59,7 @@ def cosine(embedding):
 
 
 def overlap(first, second):
-    return np.mean(
-        [len(set(a) & set(b)) / len(a) for a, b in zip(nearest(first), nearest(second), strict=True)]
-    )
+    return np.mean([len(set(a) & set(b)) / len(a) for a, b in zip(nearest(first), nearest(second), strict=True)])
 
 
 header()
@@ -82,12 +76,7 @@ for name, graph, target in [("dense", dense, 8), ("20-neighbour", dense.thinned(
         kept = [np.mean([overlap(cosine(run), weights) for run in some]) for some in runs]
         note = f"AUC {aucs[0]:.3f} against {aucs[1]:.3f}; 10 nearest kept {kept[0]:.2f} against {kept[1]:.2f}"
         report(
-            f"node2vec, {name}, p={p} q={q}",
-            "fastnode2vec",
-            theirs,
-            timed(lambda: ours(graph, p, q))[0],
-            target,
-            note,
+            f"node2vec, {name}, p={p} q={q}", "fastnode2vec", theirs, timed(lambda: ours(graph, p, q))[0], target, note
         )
 
 small = dense_network(layer()[:100]).thinned(10)

@@ -32,10 +32,7 @@ def timed(work, repeats=5):
 
 def report(work, peer, theirs, ours, target=None, note=""):
     verdict = "" if target is None else f"{target}×, {'met' if theirs >= target * ours else 'MISSED'}"
-    print(
-        f"| {work} | {peer} | {theirs:.3g} | {ours:.3g} | {theirs / ours:.1f}× | {verdict} | {note} |",
-        flush=True,
-    )
+    print(f"| {work} | {peer} | {theirs:.3g} | {ours:.3g} | {theirs / ours:.1f}× | {verdict} | {note} |", flush=True)
 
 
 def header():

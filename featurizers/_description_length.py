@@ -44,9 +44,7 @@ def description_length(links: sparse.csr_array, labels: np.ndarray) -> float:
 
 
 @kernel
-def count_blocks(
-    starts: np.ndarray, targets: np.ndarray, degree_class: np.ndarray, labels: np.ndarray
-) -> Blocks:
+def count_blocks(starts: np.ndarray, targets: np.ndarray, degree_class: np.ndarray, labels: np.ndarray) -> Blocks:
     """Renumber the blocks from 0 and count them."""
     number, label, count = np.full(labels.max() + 1, -1), np.empty_like(labels), 0
     for node, old in enumerate(labels):
@@ -54,10 +52,7 @@ def count_blocks(
             number[old] = count
             count += 1
         label[node] = number[old]
-    between, histogram = (
-        np.zeros((count, count), np.int64),
-        np.zeros((count, degree_class.max() + 1), np.int64),
-    )
+    between, histogram = (np.zeros((count, count), np.int64), np.zeros((count, degree_class.max() + 1), np.int64))
     ends, size = np.zeros(count, np.int64), np.zeros(count, np.int64)
     for node, block in enumerate(label):
         size[block] += 1
@@ -109,9 +104,7 @@ def _count_partitions(most_parts: int, most_total: int) -> np.ndarray:
     ways[0, 0] = 1
     for parts in range(1, most_parts + 1):
         for total in range(most_total + 1):
-            ways[parts, total] = ways[parts - 1, total] + (
-                ways[parts, total - parts] if total >= parts else 0
-            )
+            ways[parts, total] = ways[parts - 1, total] + (ways[parts, total - parts] if total >= parts else 0)
     return ways
 
 

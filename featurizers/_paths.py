@@ -35,9 +35,7 @@ def _floyd_warshall(distance: np.ndarray) -> None:
 
 
 @kernel
-def _search_from_all(
-    starts: np.ndarray, targets: np.ndarray, lengths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _search_from_all(starts: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     n = len(starts) - 1
     closeness, load = np.zeros(n), np.zeros(n)
     distance, flow = np.empty(n), np.empty(n)

@@ -9,9 +9,7 @@ from psn.nearest import TIE
 
 def clustering(weights: Matrix) -> np.ndarray:
     neighbours = (weights != 0).sum(axis=1)
-    return (
-        _triangles(_cube_root(weights)) / np.maximum(neighbours * (neighbours - 1), 1) / (weights.max() or 1)
-    )
+    return _triangles(_cube_root(weights)) / np.maximum(neighbours * (neighbours - 1), 1) / (weights.max() or 1)
 
 
 def iterative_degree(weights: Matrix) -> np.ndarray:

@@ -77,9 +77,7 @@ def _climb_table(vectors: np.ndarray, pairs: np.ndarray, noise: np.ndarray) -> N
         np.subtract(surplus, slope, out=slope)
         np.matmul(slope, vectors[1], out=gradient[0])
         np.matmul(slope.T, vectors[0], out=gradient[1])
-        _adam_step(
-            rows[0], rows[1], rows[2], square.ravel(), _BATCH_RATE * (1 - step / _BATCH_STEPS), step + 1
-        )
+        _adam_step(rows[0], rows[1], rows[2], square.ravel(), _BATCH_RATE * (1 - step / _BATCH_STEPS), step + 1)
 
 
 @vector_kernel

@@ -15,11 +15,7 @@ def eigenvector_katz_hits(weights: Matrix) -> tuple[np.ndarray, np.ndarray, np.n
     n = weights.shape[0]
     largest, eigenvector = _leading_eigenpair(weights)
     katz = _sum_of_walks(weights, np.full(n, np.sqrt(_KATZ_SHARE / largest) if largest else 0.0), np.ones(n))
-    return (
-        eigenvector / np.linalg.norm(eigenvector),
-        katz / np.linalg.norm(katz),
-        eigenvector / eigenvector.sum(),
-    )
+    return (eigenvector / np.linalg.norm(eigenvector), katz / np.linalg.norm(katz), eigenvector / eigenvector.sum())
 
 
 def pagerank(weights: Matrix) -> np.ndarray:
@@ -28,9 +24,7 @@ def pagerank(weights: Matrix) -> np.ndarray:
     root = np.sqrt(degree)
     # Solving for all but the restart itself keeps the right-hand side tame where degrees are tiny.
     first_step = _DAMPING * (weights @ reciprocal(degree))
-    rank = 1 + root * _sum_of_walks(
-        weights, np.sqrt(_DAMPING) * reciprocal(root), first_step * reciprocal(root)
-    )
+    rank = 1 + root * _sum_of_walks(weights, np.sqrt(_DAMPING) * reciprocal(root), first_step * reciprocal(root))
     return rank / rank.sum()
 
 

@@ -54,9 +54,7 @@ def draw(keep: np.ndarray, alias: np.ndarray, begin: int, end: int, stream: np.n
 
 
 @kernel
-def _bias(
-    starts: np.ndarray, targets: np.ndarray, previous: int, node: int, back: float, away: float
-) -> float:
+def _bias(starts: np.ndarray, targets: np.ndarray, previous: int, node: int, back: float, away: float) -> float:
     if node == previous:
         return back
     begin, size = starts[previous], starts[previous + 1] - starts[previous]
@@ -89,9 +87,7 @@ def _walk(
             previous = walks[walk, max(step - 2, 0)]
             for _ in range(_REJECTIONS):
                 node = targets[draw(keep, alias, begin, end, stream)]
-                if step == 1 or uniform(stream) * ceiling < _bias(
-                    starts, targets, previous, node, back, away
-                ):
+                if step == 1 or uniform(stream) * ceiling < _bias(starts, targets, previous, node, back, away):
                     break
             else:
                 total = 0.0

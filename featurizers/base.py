@@ -21,8 +21,7 @@ class Featurizer(Stored):
         values = self.compute(graph).reindex(graph.patients).astype(float)
         if not np.isfinite(values.to_numpy()).all():
             raise InputError(
-                f"{type(self).__name__}.compute must return finite values for every patient, "
-                "indexed by graph.patients."
+                f"{type(self).__name__}.compute must return finite values for every patient, indexed by graph.patients."
             )
         self.values_ = values.rename(columns=str)
         return self

@@ -85,12 +85,8 @@ class Centrality(Featurizer):
         for patient in range(len(values)):
             row = as_sparse(edges.weights[[patient]])
             joined = sparse.block_array([[links, row.T], [row, None]], format="csr")
-            values[patient] = centralities(
-                joined if edges.graph.is_sparse else as_dense(joined), self.metrics
-            )[-1]
+            values[patient] = centralities(joined if edges.graph.is_sparse else as_dense(joined), self.metrics)[-1]
         return self._table(values, edges.patients)
 
     def _table(self, values: np.ndarray, patients: pd.Index) -> pd.DataFrame:
-        return pd.DataFrame(
-            self.scaler_.transform(values) if self.standardize else values, patients, self.metrics
-        )
+        return pd.DataFrame(self.scaler_.transform(values) if self.standardize else values, patients, self.metrics)

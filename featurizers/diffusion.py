@@ -51,9 +51,7 @@ class Diffusion(Featurizer):
     def seeds(self, n: int) -> np.ndarray:
         """The seed sets for a graph of `n` nodes, as boolean columns."""
         one_set = np.arange(n) < max(round(n * self.seed_share), 1)
-        return (
-            np.random.default_rng(self.random_state).permuted(np.tile(one_set, (self.columns, 1)), axis=1).T
-        )
+        return np.random.default_rng(self.random_state).permuted(np.tile(one_set, (self.columns, 1)), axis=1).T
 
     def compute(self, graph: PatientGraph) -> pd.DataFrame:
         n, diffuse = len(graph), _solver(graph, self.sigma2)
@@ -62,8 +60,7 @@ class Diffusion(Featurizer):
         if self.score == "z":
             m = seeds[:, 0].sum()
             squares = sum(
-                (diffuse(np.eye(n, part.stop - part.start, -part.start)) ** 2).sum(axis=1)
-                for part in row_blocks(n, n)
+                (diffuse(np.eye(n, part.stop - part.start, -part.start)) ** 2).sum(axis=1) for part in row_blocks(n, n)
             )
             variance = m * (n - m) * (n * squares - 1) / (n**2 * max(n - 1, 1))  # the kernel's rows sum to 1
             values = (values - m / n) * reciprocal(np.sqrt(np.maximum(variance, 0)))[:, None]

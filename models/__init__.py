@@ -1,13 +1,20 @@
 """Models that vote: scikit-learn estimators for labels and for censored times."""
 
+from psn.models.aft import AcceleratedFailureTime
+from psn.models.bagging import BaggedAFT
 from psn.models.discriminant import LinearDiscriminant
 from psn.models.forest import RandomForest
+from psn.models.genetic import GeneticSelector
 from psn.models.neighbourhood import NeighbourhoodHazard
 from psn.models.propagation import LabelPropagation
 from psn.models.ridge import RidgeCox, RidgeLogistic
 from psn.models.svm import SupportVectorMachine
+from psn.models.svr import SupportVectorSurvival
 
 __all__ = [
+    "AcceleratedFailureTime",
+    "BaggedAFT",
+    "GeneticSelector",
     "LabelPropagation",
     "LinearDiscriminant",
     "NeighbourhoodHazard",
@@ -15,4 +22,5 @@ __all__ = [
     "RidgeCox",
     "RidgeLogistic",
     "SupportVectorMachine",
+    "SupportVectorSurvival",
 ]

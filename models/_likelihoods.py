@@ -82,7 +82,5 @@ def minimise(
         pull = penalty * coefficients
         return value + np.vdot(pull, coefficients) / 2, ((design.T @ gradient + pull) * scale).ravel()
 
-    found = optimize.fmin_l_bfgs_b(
-        objective, (start / scale).ravel(), factr=10, pgtol=tolerance, maxiter=1000
-    )[0]
+    found = optimize.fmin_l_bfgs_b(objective, (start / scale).ravel(), factr=10, pgtol=tolerance, maxiter=1000)[0]
     return found.reshape(start.shape) * scale

@@ -26,9 +26,7 @@ class Forest(Stored):
 
     def mean_over(self, X: np.ndarray, asked: np.ndarray) -> np.ndarray:
         """Each patient's mean leaf value over the trees (rows of `asked`) that are asked about it."""
-        tables = (
-            np.array(table) for table in (self.roots, self.column, self.threshold, self.left, self.value)
-        )
+        tables = (np.array(table) for table in (self.roots, self.column, self.threshold, self.left, self.value))
         total = _sum_leaves(_single(X), asked, *tables)
         count = asked.sum(axis=0)[:, None]
         return np.where(count > 0, total / np.maximum(count, 1), self.value[self.roots].mean(axis=0))
@@ -50,10 +48,7 @@ def grow_forest(
     ordered, stream = np.take_along_axis(columns, order, axis=1), random_stream(seed)
     targets = np.ascontiguousarray(targets, float)
     out_of_bag = np.empty((trees, len(X)), bool)
-    grown = [
-        _grow_tree(ordered, order, place, targets, tried, min_leaf, stream, left_out)
-        for left_out in out_of_bag
-    ]
+    grown = [_grow_tree(ordered, order, place, targets, tried, min_leaf, stream, left_out) for left_out in out_of_bag]
     roots = np.cumsum([0, *(len(tree[0]) for tree in grown[:-1])])
     forest = Forest(roots, *map(np.concatenate, zip(*grown, strict=True)))
     return forest, forest.mean_over(X, out_of_bag)
@@ -143,11 +138,7 @@ def _grow_tree(
                     running[k] += excess[patient, k]
                     gain += running[k] ** 2
                 balance = left_weight * (weight - left_weight)
-                if (
-                    gain > best * balance
-                    and at + 1 >= min_leaf
-                    and values[places[at]] < values[places[at + 1]]
-                ):
+                if gain > best * balance and at + 1 >= min_leaf and values[places[at]] < values[places[at + 1]]:
                     best, last_left, column[node], usable = gain / balance, places[at], j, 1
                     threshold[node] = (np.float64(values[places[at]]) + values[places[at + 1]]) / 2
         if not usable:

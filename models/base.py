@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from psn.errors import InputError
+from psn.errors import InputError, examples
 from psn.folds import held_out_masks, stratified_folds
 from psn.graph import Edges
 from psn.measures.concordance import concordance
@@ -60,6 +60,35 @@ class SurvivalModel(Model):
     def score(self, X: Any, y: np.ndarray) -> float:
         """Harrell's C."""
         return float(concordance(*time_and_event(y), risk_scores(self, X))[0])
+
+
+class TimeModel(SurvivalModel):
+    """A model that predicts the time itself."""
+
+    outputs = "time"
+
+    def _timed_data(self, X: Any, y: np.ndarray, *, log: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Checked inputs, the times on the model's scale, and the events."""
+        X, y = self._training_data(X, y)
+        time, event = time_and_event(y)
+        if len(bad := np.flatnonzero(~(np.isfinite(time) & (time > 0)))):
+            raise InputError(
+                f"Times must be positive, but those in rows {examples(bad)} are not. Leave these rows out."
+            )
+        if event.sum() < 2:
+            raise InputError(f"{type(self).__name__} needs at least 2 events, and there are {event.sum()}.")
+        self.shortest_ = None if log else time.min()
+        return X, np.log(time) if log else time, event
+
+    def _as_time(self, predicted: np.ndarray) -> np.ndarray:
+        """On a linear scale, values below the shortest training time are bent to stay positive and in order."""
+        if self.shortest_ is None:
+            return np.exp(np.clip(predicted, -300, 300))
+        return np.where(
+            predicted < self.shortest_,
+            self.shortest_**2 / (2 * self.shortest_ - np.minimum(predicted, self.shortest_)),
+            predicted,
+        )
 
 
 def task_kind(cls: type) -> Kind:

@@ -25,9 +25,7 @@ class LinearDiscriminant(Classifier):
         within = X - means[codes]
         spread = np.sqrt(np.einsum("ij,ij->j", within, within))
         # A column that is constant within the classes has only rounding there, which must not be scaled up.
-        scale = np.divide(
-            1, spread, out=np.zeros_like(spread), where=spread > 1e-10 * np.abs(means).max(axis=0)
-        )
+        scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-10 * np.abs(means).max(axis=0))
         within *= scale
         axes, singular = principal_axes(within, floor=1e-13)
         kept = singular > 1e-4

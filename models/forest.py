@@ -25,6 +25,8 @@ class RandomForest(Classifier):
         The fewest patients in a leaf.
     """
 
+    scores_out_of_bag = True
+
     def __init__(
         self,
         *,
@@ -42,9 +44,7 @@ class RandomForest(Classifier):
         X, codes = self._training_data(X, y)
         tried = self.max_features or math.isqrt(X.shape[1])
         one_hot = np.eye(len(self.classes_))[codes]
-        self.forest_, self.out_of_bag_ = grow_forest(
-            X, one_hot, self.trees, tried, self.min_leaf, self.random_state
-        )
+        self.forest_, self.out_of_bag_ = grow_forest(X, one_hot, self.trees, tried, self.min_leaf, self.random_state)
         return self
 
     def fit_out_of_fold(self, X: Any, y: Any, folds: np.ndarray) -> np.ndarray:

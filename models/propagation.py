@@ -47,10 +47,7 @@ class LabelPropagation(Classifier):
     reads_network = True
 
     def __init__(
-        self,
-        *,
-        form: Literal["clamped", "spreading"] = "clamped",
-        alpha: Annotated[float, Gt(0), Lt(1)] = 0.9,
+        self, *, form: Literal["clamped", "spreading"] = "clamped", alpha: Annotated[float, Gt(0), Lt(1)] = 0.9
     ) -> None:
         self.form = form
         self.alpha = alpha
@@ -60,9 +57,7 @@ class LabelPropagation(Classifier):
         known = np.zeros((len(X.edges.graph), len(self.classes_)))
         known[X.nodes, codes] = 1
         self.prior_ = np.bincount(codes) / len(codes)
-        self.scores_ = propagate(
-            X.edges.graph.adjacency, known, self.alpha if self.form == "spreading" else None
-        )
+        self.scores_ = propagate(X.edges.graph.adjacency, known, self.alpha if self.form == "spreading" else None)
         return self
 
     def predict_proba(self, X: Neighbourhoods) -> np.ndarray:

@@ -59,9 +59,7 @@ class _Ridge(GridTuned):
         scores = scaler.transform(X)
         axes = principal_axes(scores[:, ~free])[0]
         self._basis = scaler, free, axes
-        self._design = np.c_[
-            np.full(len(X), float(self._has_intercept)), scores[:, free], scores[:, ~free] @ axes
-        ]
+        self._design = np.c_[np.full(len(X), float(self._has_intercept)), scores[:, free], scores[:, ~free] @ axes]
         self._zero = np.zeros((self._design.shape[1], outputs))
         width = np.count_nonzero(scaler.varies_[~free])
         self._grid = [self.penalty or 1.0] if self.penalty or not width else list(width * _PENALTY_GRID)

@@ -64,14 +64,10 @@ class SupportVectorMachine(GridTuned, Classifier):
         inner = rows @ self.support_vectors_.T
         if self.kernel == "linear":
             return [inner]
-        distance = np.maximum(
-            (rows**2).sum(axis=1)[:, None] + (self.support_vectors_**2).sum(axis=1) - 2 * inner, 0
-        )
+        distance = np.maximum((rows**2).sum(axis=1)[:, None] + (self.support_vectors_**2).sum(axis=1) - 2 * inner, 0)
         return [np.exp(-np.minimum(gamma * distance, 300)) for gamma in gammas]  # denormal numbers are slow
 
-    def _solve(
-        self, kernel: np.ndarray, rows: np.ndarray, costs: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _solve(self, kernel: np.ndarray, rows: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Dual coefficients (costs × patients × pairs of classes) and intercepts (costs × 1 × pairs)."""
         pairs = list(combinations(range(len(self.classes_)), 2))
         dual, intercept = np.zeros((len(costs), len(rows), len(pairs))), np.zeros((len(costs), 1, len(pairs)))
@@ -89,16 +85,12 @@ class SupportVectorMachine(GridTuned, Classifier):
             dual, intercept = self._solve(kernel, ~held_out, self._costs)
             margins.append(kernel[held_out] @ dual + intercept)
         decisions = self._decide(np.concatenate(margins))
-        return special.softmax(decisions, axis=-1), balanced_accuracy(
-            self._codes[held_out], decisions.argmax(axis=-1)
-        )
+        return special.softmax(decisions, axis=-1), balanced_accuracy(self._codes[held_out], decisions.argmax(axis=-1))
 
     def _finish(self, cell: int) -> None:
         gamma, cost = divmod(cell, len(self._costs))
         self.gamma_, self.cost_ = self._gammas[gamma], self._costs[cost]
-        dual, intercept = self._solve(
-            self._kernels[gamma], np.ones(len(self._codes), bool), self._costs[[cost]]
-        )
+        dual, intercept = self._solve(self._kernels[gamma], np.ones(len(self._codes), bool), self._costs[[cost]])
         used = dual[0].any(axis=1)
         self.support_vectors_, self.dual_coef_, self.intercept_ = (
             self.support_vectors_[used],

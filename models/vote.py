@@ -43,14 +43,22 @@ class Vote(Stored):
         Give every voter the same weight, whatever its skill. This is how one voter is scored alone.
     horizons
         The times at which a survival vote reports survival.
+    own_time
+        The one voter predicts times, and they are reported in place of the curve's median.
     """
 
     performance_: np.ndarray
     weights_: np.ndarray
 
     def __init__(
-        self, *, shrinkage: float = 0.5, unconditional: bool = False, horizons: Sequence[float] = ()
+        self,
+        *,
+        shrinkage: float = 0.5,
+        unconditional: bool = False,
+        horizons: Sequence[float] = (),
+        own_time: bool = False,
     ) -> None:
+        self.own_time = own_time
         self.horizons = list(horizons)
         self.shrinkage = shrinkage
         self.unconditional = unconditional
@@ -110,24 +118,23 @@ class SurvivalVote(Vote):
     def _relative_hazard(self, risk: np.ndarray) -> np.ndarray:
         return np.exp(np.clip(self.slope_ * risk, -50, 50))
 
+    def survival(self, risk: np.ndarray, times: Sequence[float] | np.ndarray) -> np.ndarray:
+        """Each patient's (rows) probability of outliving each time (columns)."""
+        return np.exp(-np.outer(self._relative_hazard(risk), self.baseline_.at(np.asarray(times))))
+
     def _time_at(self, cumulative: np.ndarray) -> np.ndarray:
         """When the baseline first reaches each cumulative hazard; NaN if it never does."""
-        return np.r_[self.baseline_.times, np.nan][
-            np.searchsorted(self.baseline_.values[1:], cumulative * (1 - 1e-12))
-        ]
+        return np.r_[self.baseline_.times, np.nan][np.searchsorted(self.baseline_.values[1:], cumulative * (1 - 1e-12))]
 
     def predict(self, voters: Sequence[np.ndarray], n: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         risk, unsupported = self._risk(np.reshape(voters, (-1, n)))
         hazard, end = self._relative_hazard(risk), self.baseline_.times[-1]
         median = self._time_at(np.log(2) / hazard)
-        columns = {
-            "risk": risk,
-            "time": median,
-            "time_lower": np.fmin(self._time_at(self.bound_hazard_ / hazard), end),
-        }
-        for horizon in self.horizons:
-            known = self.baseline_.at(horizon) if horizon <= end else np.nan
-            columns[f"survival_{horizon:.12g}"] = np.exp(-hazard * known)
+        if self.own_time:
+            median = np.where(unsupported, np.fmin(median, end), np.exp(-np.asarray(voters[0])))
+        columns = {"risk": risk, "time": median, "time_lower": np.fmin(self._time_at(self.bound_hazard_ / hazard), end)}
+        for horizon, survival in zip(self.horizons, self.survival(risk, self.horizons).T, strict=True):
+            columns[f"survival_{horizon:.12g}"] = np.where(horizon <= end, survival, np.nan)
         flags = {
             "unsupported": unsupported,
             "median_not_reached": np.isnan(median),
@@ -148,9 +155,7 @@ class LabelVote(Vote):
     def _measure(self, merit: np.ndarray, codes: np.ndarray) -> None:
         self.performance_ = np.array(
             [
-                balanced_accuracy(codes[rows], own[rows].argmax(axis=1))
-                if len(set(codes[rows])) > 1
-                else np.nan
+                balanced_accuracy(codes[rows], own[rows].argmax(axis=1)) if len(set(codes[rows])) > 1 else np.nan
                 for own, rows in zip(merit, _scored(merit), strict=True)
             ]
         )
@@ -181,9 +186,7 @@ class HardVote(LabelVote):
     def predict(self, voters: Sequence[np.ndarray], n: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         scores = self._stacked(voters, n)
         cast = np.where(np.isnan(scores), np.nan, np.eye(scores.shape[2])[scores.argmax(axis=2)])
-        shares, unsupported = self._mean(
-            cast if len(scores) > 1 else scores
-        )  # a lone voter keeps its ranking
+        shares, unsupported = self._mean(cast if len(scores) > 1 else scores)  # a lone voter keeps its ranking
         return self._columns(shares, shares.copy(), unsupported)
 
 
@@ -198,8 +201,7 @@ class SoftVote(LabelVote):
         codes = self._encode(y)
         scores = self._stacked(voters, len(y))
         self.calibrations_ = [
-            Calibration().fit(own[rows], codes[rows])
-            for own, rows in zip(scores, _scored(scores), strict=True)
+            Calibration().fit(own[rows], codes[rows]) for own, rows in zip(scores, _scored(scores), strict=True)
         ]
         calibrated = self._calibrated(scores)
         self._measure(calibrated / self.prevalence_, codes)

@@ -11,9 +11,9 @@ import pandas as pd
 
 from psn.errors import InputError, suggestion
 from psn.explain.neighbours import edges_of, ranked_neighbours
+from psn.files import write_table
 from psn.graph import Edges, PatientGraph, as_sparse
 from psn.readers.tables import Source
-from psn.store.files import write_table
 from psn.store.folder import Store
 
 ConfigSource: TypeAlias = str | Path | Mapping[str, Any]
@@ -85,7 +85,7 @@ class Study:
         self.manifest = self._store.manifest()
 
     def __repr__(self) -> str:
-        return f"Study({str(self.path)!r}: {self.manifest['patients']} patients, networks {list(self.manifest['networks'])})"
+        return f"Study({str(self.path)!r}, {self.manifest['patients']} patients)"
 
     def info(self) -> dict[str, Any]:
         """What `psn info --json` prints."""
@@ -117,10 +117,10 @@ class Study:
 
     def result(self, name: str) -> pd.DataFrame:
         """The table that `results/NAME.csv` holds."""
-        results = self._fitted("results")
+        results = self._store.load(self._fitted("results"))
         if name not in results:
             raise InputError(f"There is no result {name!r}. {suggestion(name, results)}")
-        return self._store.load(results[name])
+        return results[name]
 
     def network(self, name: str | None = None) -> PatientGraph:
         """A layer's network or, by default, the fused one."""
@@ -161,16 +161,12 @@ class Study:
         if k < 1:
             raise InputError(f"k must be 1 or more, not {k}.")
         patient, name = str(patient), self._network_name(network)
-        facts = pd.concat(
-            [self._store.load(self.manifest[key]) for key in ("covariates", "outcomes")], axis=1
-        )
+        facts = pd.concat([self._store.load(self.manifest[key]) for key in ("covariates", "outcomes")], axis=1)
         if patient not in facts.index:
             raise InputError(f"The study has no patient {patient!r}. {suggestion(patient, facts.index)}")
         weights = edges_of(patient, *self._edges(name))
         if weights is None:
-            raise InputError(
-                f"Patient {patient!r} has no usable data for the network {name!r}. Try another network."
-            )
+            raise InputError(f"Patient {patient!r} has no usable data for the network {name!r}. Try another network.")
         by_layer = {}
         if name.partition("@")[0] == "fused":
             for layer in self.manifest["layers"]:
@@ -188,18 +184,11 @@ class Study:
         return table
 
     def export(
-        self,
-        output: str | Path,
-        *,
-        network: str | None = None,
-        features: str | None = None,
-        attached: bool = False,
+        self, output: str | Path, *, network: str | None = None, features: str | None = None, attached: bool = False
     ) -> None:
         """Write a network's `edges` or its `features` as CSV or TSV, by the file's extension."""
         if (network is None) == (features is None):
-            raise InputError(
-                "Export either a network or features: give one of --network NAME and --features NAME."
-            )
+            raise InputError("Export either a network or features: give one of --network NAME and --features NAME.")
         table = (
             self.features(features, attached=attached).reset_index()
             if features

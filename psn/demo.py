@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from psn.errors import InputError
-from psn.store.files import replacing, write_table
+from psn.files import replacing, write_table
 
 CONFIG = """\
 # A simulated cohort, written by `psn demo`. No real patient is in it.
@@ -25,14 +25,10 @@ split: {column: set, test: test}
 """
 
 
-def simulate(
-    patients: int = 300, features: int = 200, seed: int = 0
-) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+def simulate(patients: int = 300, features: int = 200, seed: int = 0) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     """A clinical table and three layers. Three subtypes and a hidden gradient shape the layers and survival."""
     random = np.random.default_rng(seed)
-    ids = pd.Index(
-        [f"SIM{number + 1:0{len(str(patients))}d}" for number in range(patients)], name="sample_id"
-    )
+    ids = pd.Index([f"SIM{number + 1:0{len(str(patients))}d}" for number in range(patients)], name="sample_id")
     subtype = random.choice(3, patients, p=[0.45, 0.35, 0.2])
     gradient, age = random.normal(size=patients), random.normal(60, 10, patients).round()
     hidden = np.c_[np.eye(3)[subtype] + random.normal(0, 0.33, (patients, 3)), 0.5 * gradient]
@@ -46,9 +42,7 @@ def simulate(
     def noise() -> np.ndarray:
         return random.normal(size=(patients, features))
 
-    mutated = (
-        random.logistic(size=(patients, max(features // 4, 1))) < 2 * signal(max(features // 4, 1)) - 2.5
-    )
+    mutated = random.logistic(size=(patients, max(features // 4, 1))) < 2 * signal(max(features // 4, 1)) - 2.5
     layers = {
         "expression": named((random.normal(8, 2, features) + signal(features) + noise()).round(3), "gene"),
         "methylation": named((1 / (1 + np.exp(-signal(features) - noise()))).round(3), "cg")[

@@ -5,13 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 
-def stratified_folds(strata: np.ndarray, folds: int, seed: int, repeats: int = 1) -> np.ndarray:
+def stratified_folds(
+    strata: np.ndarray, folds: int, seed: int, repeats: int = 1, groups: np.ndarray | None = None
+) -> np.ndarray:
     """A fold number for each repeat (rows) and patient (columns).
 
     `strata` holds one row of codes per outcome. Patients are sorted by them, shuffled within equal
-    codes and dealt out in turn, so that even a rare class is spread over the folds.
+    codes and dealt out in turn, so that even a rare class is spread over the folds. Those with the same
+    value in `groups` share a fold.
     """
     strata = np.atleast_2d(strata)
+    if groups is not None:
+        _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+        return stratified_folds(strata[:, first], folds, seed, repeats)[:, group]
     n = strata.shape[1]
     random = np.random.default_rng(seed)
     numbers = np.empty((repeats, n), np.int64)

@@ -118,9 +118,7 @@ class PatientGraph(Stored):
     def to_frame(self) -> pd.DataFrame:
         """Columns `source`, `target` and `weight`, with each edge once."""
         source, target, weight = self.edge_arrays()
-        return pd.DataFrame(
-            {"source": self.patients[source], "target": self.patients[target], "weight": weight}
-        )
+        return pd.DataFrame({"source": self.patients[source], "target": self.patients[target], "weight": weight})
 
     def to_networkx(self) -> Any:
         """A `networkx.Graph` with patient IDs as nodes and the edge attribute `weight`."""

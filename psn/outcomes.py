@@ -18,6 +18,7 @@ class Outcome(Stored):
 
     kind: ClassVar[Kind]
     patients: pd.Index
+    group: np.ndarray  # rows with the same value are specimens of one person, and stay together in folds
 
     def among(self, patients: pd.Index) -> Self:
         """The outcomes of these patients alone."""
@@ -63,6 +64,11 @@ class Survival(Outcome):
     kind: ClassVar[Kind] = "survival"
     time: np.ndarray
     event: np.ndarray
+    subgroup: np.ndarray  # 1 for those among whom low predicted survival is tested, 0 for the rest, −1 if unknown
+
+    @property
+    def has_two_groups(self) -> bool:
+        return bool((self.subgroup == 0).any() and (self.subgroup == 1).any())
 
     @property
     def y(self) -> np.ndarray:

@@ -113,8 +113,6 @@ class Refitted(Stored):
         if attribute.startswith("_") or "inputs" not in vars(self):
             raise AttributeError(attribute)
         if "_fitted" not in vars(self):
-            log.warning(
-                "%s is not part of psn, so it is refitted from its stored inputs and seed.", self.name
-            )
+            log.warning("%s is not part of psn, so it is refitted from its stored inputs and seed.", self.name)
             self.fit(*self.inputs)
         return getattr(self._fitted, attribute)

@@ -9,9 +9,7 @@ import psn
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("graph_tool") and not importlib.util.find_spec("graph_tool"):
-        (pytest.fail if os.environ.get("PSN_REQUIRE_GRAPH_TOOL") else pytest.skip)(
-            "graph-tool is not installed"
-        )
+        (pytest.fail if os.environ.get("PSN_REQUIRE_GRAPH_TOOL") else pytest.skip)("graph-tool is not installed")
 
 
 @pytest.fixture(scope="session")

@@ -25,9 +25,7 @@ def ids(n, start=0):
 
 def profiles(values, start=0):
     return Profiles(
-        values
-        if isinstance(values, pd.DataFrame)
-        else pd.DataFrame(values, ids(len(values), start), dtype=float)
+        values if isinstance(values, pd.DataFrame) else pd.DataFrame(values, ids(len(values), start), dtype=float)
     )
 
 

@@ -88,9 +88,7 @@ def test_all_twelve_match_networkx(name):
         actual = raw(weights, is_sparse)
         assert tuple(actual) == METRICS
         for metric in METRICS:
-            np.testing.assert_allclose(
-                actual[metric], expected[metric], rtol=1e-8, atol=1e-10, err_msg=metric
-            )
+            np.testing.assert_allclose(actual[metric], expected[metric], rtol=1e-8, atol=1e-10, err_msg=metric)
 
 
 def test_an_outlier_with_tiny_weights_leaves_the_others_right():
@@ -104,19 +102,14 @@ def test_an_outlier_with_tiny_weights_leaves_the_others_right():
         actual["pagerank"], list(nx.pagerank(nx.from_numpy_array(weights), tol=1e-14).values()), rtol=1e-6
     )
     assert actual["current_flow_betweenness"].iloc[7] == pytest.approx(0, abs=1e-9)
-    assert (
-        np.corrcoef(np.delete(actual["current_flow_betweenness"], 7), rest["current_flow_betweenness"])[0, 1]
-        > 0.9
-    )
+    assert np.corrcoef(np.delete(actual["current_flow_betweenness"], 7), rest["current_flow_betweenness"])[0, 1] > 0.9
 
 
 def test_peeling_stays_exact_when_the_remaining_weights_are_tiny():
     weights = random_weights(24, 1, 4) * 1e-14
     weights[:4, :4] = random_weights(4, 1, 5)
     expected = peeled(nx.from_numpy_array(weights), lambda rest: nx.clustering(rest, weight="weight"))
-    np.testing.assert_allclose(
-        raw(weights)["iterative_clustering"], [expected[i] for i in range(24)], rtol=1e-8
-    )
+    np.testing.assert_allclose(raw(weights)["iterative_clustering"], [expected[i] for i in range(24)], rtol=1e-8)
 
 
 def test_similarity_is_not_read_as_length():

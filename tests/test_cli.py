@@ -27,9 +27,7 @@ def test_demo_says_that_it_is_simulated_and_where_the_report_is(psn, tmp_path):
     assert list(metrics) == ["task", "model", "measure", "value", "lower", "upper"]
     assert (metrics["lower"] <= metrics["upper"]).all()
     assert (
-        psn(
-            "run", tmp_path / "study.yaml", "--store", tmp_path / "store", "--task", "survival", "subtype"
-        ).out
+        psn("run", tmp_path / "study.yaml", "--store", tmp_path / "store", "--task", "survival", "subtype").out
         == printed.out
     )
     (tmp_path / "study.yaml").write_text("mine")
@@ -48,9 +46,7 @@ def test_neighbours_are_the_most_correlated_training_patients(psn, fitted, patie
     expression = config["layers"]["expression"]
     train = expression[config["clinical"]["path"]["set"] == "train"]
     correlation = ((expression - train.mean()) / train.std()).T.corr()[patient]
-    found = json.loads(
-        psn("neighbors", study.path, patient, "-k", 5, "--network", "expression", "--json").out
-    )
+    found = json.loads(psn("neighbors", study.path, patient, "-k", 5, "--network", "expression", "--json").out)
     assert found["patient"] == patient
     assert [row["sample_id"] for row in found["neighbors"]] == list(
         correlation[train.index.difference([patient])].nlargest(5).index

@@ -41,10 +41,7 @@ def config(tmp_path):
         ),
         ("features: {diffusion: {score: zed}}", "features.diffusion.score: found 'zed'"),
         ("features: [centralty]", "Did you mean 'centrality'?"),
-        (
-            "preset: tranchevent",
-            "line 6: preset: there is no preset 'tranchevent'. Did you mean 'tranchevent2018'?",
-        ),
+        ("preset: tranchevent", "line 6: preset: there is no preset 'tranchevent'. Did you mean 'tranchevent2018'?"),
         (
             "voters: {mine: {models: os.system, layers: all}}",
             "line 6: voters.mine.models.0: There is no model 'os.system'",
@@ -69,10 +66,11 @@ def test_faults_are_named_with_their_place(config, extra, message):
 
 def test_the_file_wins_over_the_preset_and_a_layer_over_the_file(config):
     text = BASE.replace(
-        "expression.csv",
-        "{path: expression.csv, power: 2, scale_free: {threshold: 0.8}}\n  other: methylation.csv",
+        "expression.csv", "{path: expression.csv, power: 2, scale_free: {threshold: 0.8}}\n  other: methylation.csv"
     )
-    text += "network: {power: 3}\nfeatures: {node2vec: false}\nsplit: {column: set, test: no}\nprepare: {max_zeros: 1e-1}"
+    text += (
+        "network: {power: 3}\nfeatures: {node2vec: false}\nsplit: {column: set, test: no}\nprepare: {max_zeros: 1e-1}"
+    )
     resolved = load_config(config(text), "tranchevent2018")[0]
     genes, other = resolved.layers.values()
     assert (genes.power, other.power, genes.neighbors, other.max_zeros) == (2, 3, "all", 0.1)

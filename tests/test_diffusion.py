@@ -18,9 +18,7 @@ def weights():
     return weights
 
 
-@pytest.mark.parametrize(
-    ("is_sparse", "limit"), [(False, 100), (True, 100), (True, 0)], ids=["dense", "sparse", "cg"]
-)
+@pytest.mark.parametrize(("is_sparse", "limit"), [(False, 100), (True, 100), (True, 0)], ids=["dense", "sparse", "cg"])
 def test_columns_are_the_kernel_times_the_seeds(monkeypatch, weights, is_sparse, limit):
     monkeypatch.setattr(diffusion, "_FACTORISE_UP_TO", limit)
     featurizer = Diffusion(sigma2=2.5)
@@ -37,7 +35,5 @@ def test_z_scores_use_the_moments_over_all_seed_sets():
     weights = network(groups(8)[0], neighbors=2).graph_.adjacency.toarray()
     every = kernel(weights) @ np.array([np.isin(range(8), chosen) for chosen in combinations(range(8), 3)]).T
     featurizer = Diffusion(columns=20, seed_share=3 / 8, score="z")
-    expected = (kernel(weights) @ featurizer.seeds(8) - every.mean(axis=1)[:, None]) / every.std(axis=1)[
-        :, None
-    ]
+    expected = (kernel(weights) @ featurizer.seeds(8) - every.mean(axis=1)[:, None]) / every.std(axis=1)[:, None]
     np.testing.assert_allclose(featurizer.fit(graph(weights)).values_, expected, atol=1e-10)

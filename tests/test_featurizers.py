@@ -21,9 +21,7 @@ def attached(request):
     edges = [view.attach(profiles(half[250:], 250)) for view, half in zip(views, halves, strict=True)]
     if len(views) == 1:
         return edges[0], labels
-    fusion = (
-        MeanFusion() if request.param == "mean" else SimilarityNetworkFusion(thin_to=None if settings else 20)
-    )
+    fusion = MeanFusion() if request.param == "mean" else SimilarityNetworkFusion(thin_to=None if settings else 20)
     return fusion.fit([view.graph_ for view in views]).attach(*edges), labels
 
 
@@ -44,15 +42,11 @@ def test_dense_and_sparse_storage_give_the_same_features(featurizer):
     weights[5] = weights[:, 5] = 0
     dense, sparse = (featurizer().fit(graph(weights, is_sparse)) for is_sparse in (False, True))
     pd.testing.assert_frame_equal(dense.values_, sparse.values_, rtol=1e-7, atol=1e-9)
-    np.testing.assert_allclose(
-        dense.extend(graph(weights).own_edges()).iloc[5], dense.values_.mean(), atol=1e-12
-    )
+    np.testing.assert_allclose(dense.extend(graph(weights).own_edges()).iloc[5], dense.values_.mean(), atol=1e-12)
 
 
 @pytest.mark.parametrize("featurizer", FEATURIZERS)
-@pytest.mark.parametrize(
-    "weights", [np.zeros((4, 4)), 1 - np.eye(2), 1 - np.eye(3)], ids=["empty", "pair", "triangle"]
-)
+@pytest.mark.parametrize("weights", [np.zeros((4, 4)), 1 - np.eye(2), 1 - np.eye(3)], ids=["empty", "pair", "triangle"])
 def test_the_smallest_graphs_give_finite_features(featurizer, weights):
     values = featurizer().fit(graph(weights)).values_
     assert len(values) == len(weights)

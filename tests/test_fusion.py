@@ -24,24 +24,18 @@ def snf(graphs, **options):
 def test_snf_matches_snftool(reference, inputs, power, expected):
     off = 1 - np.eye(60)
     fused = snf([graph(reference(f"{inputs}_{layer}", square=True) ** power * off) for layer in LAYERS])
-    np.testing.assert_allclose(
-        fused.graph_.adjacency, reference(expected, square=True) * off, rtol=1e-7, atol=1e-10
-    )
+    np.testing.assert_allclose(fused.graph_.adjacency, reference(expected, square=True) * off, rtol=1e-7, atol=1e-10)
 
 
 def test_label_propagation_matches_group_predict(reference):
     views = [
-        network(
-            reference(f"input_{layer}"), similarity="affinity", affinity={"squared": True}, neighbors="all"
-        ).graph_
+        network(reference(f"input_{layer}"), similarity="affinity", affinity={"squared": True}, neighbors="all").graph_
         for layer in LAYERS
     ]
     weights = snf(views).graph_.adjacency + np.eye(60) / 2
     known = np.eye(2)[reference("input_clinical")["high_risk"]] * (np.arange(60) < 40)[:, None]
     expected = reference("snf_group_predict")
-    np.testing.assert_allclose(
-        propagate(weights, known, 0.9), expected.filter(like="spread_score"), atol=1e-8
-    )
+    np.testing.assert_allclose(propagate(weights, known, 0.9), expected.filter(like="spread_score"), atol=1e-8)
     np.testing.assert_allclose(propagate(weights, known), expected.filter(like="clamped_score"), atol=1e-8)
 
 
@@ -72,14 +66,11 @@ def plain_snf(views, members, n, k, iterations):
     return normalise(mean(states, range(len(views)))[0]) * (1 - np.eye(n))
 
 
-@pytest.mark.parametrize(
-    "spans", [[(0, 70)] * 3, [(0, 50), (20, 70), (10, 60)]], ids=["complete", "missing-layers"]
-)
+@pytest.mark.parametrize("spans", [[(0, 70)] * 3, [(0, 50), (20, 70), (10, 60)]], ids=["complete", "missing-layers"])
 def test_snf_matches_its_definition(spans):
     values = np.hsplit(groups(70, 60)[0], 3)
     graphs = [
-        network(part[a:b], a, neighbors="all", power=4).graph_
-        for part, (a, b) in zip(values, spans, strict=True)
+        network(part[a:b], a, neighbors="all", power=4).graph_ for part, (a, b) in zip(values, spans, strict=True)
     ]
     expected = plain_snf([view.adjacency for view in graphs], [np.arange(*span) for span in spans], 70, 8, 7)
     fused = snf(graphs, neighbors=8, iterations=7).graph_
@@ -90,15 +81,11 @@ def test_snf_matches_its_definition(spans):
 @pytest.mark.parametrize("is_sparse", [False, True])
 def test_the_mean_runs_over_the_views_that_hold_both_patients(is_sparse):
     first = graph(np.array([[0, 0.2, 0.4], [0.2, 0, 0.6], [0.4, 0.6, 0]]), is_sparse)
-    second = PatientGraph(
-        ids(3, 1), graph(np.array([[0, 1.0, 0.3], [1, 0, 0], [0.3, 0, 0]]), is_sparse).adjacency
-    )
+    second = PatientGraph(ids(3, 1), graph(np.array([[0, 1.0, 0.3], [1, 0, 0], [0.3, 0, 0]]), is_sparse).adjacency)
     fused = MeanFusion().fit([first, second])
     expected = [[0, 0.2, 0.4, 0], [0.2, 0, 0.8, 0.3], [0.4, 0.8, 0, 0], [0, 0.3, 0, 0]]
     np.testing.assert_allclose(as_dense(fused.graph_.adjacency), expected)
-    np.testing.assert_allclose(
-        as_dense(fused.attach(first.own_edges(), second.own_edges()).weights), expected
-    )
+    np.testing.assert_allclose(as_dense(fused.attach(first.own_edges(), second.own_edges()).weights), expected)
 
 
 @pytest.mark.parametrize("lacks_a_layer", [False, True])
@@ -117,12 +104,7 @@ def test_an_attached_patient_gets_the_neighbours_that_a_refit_would_give(method,
             *(view.attach(profiles(row, 120)) for view, row in zip(views, rows, strict=True))
         ).weights[0]
         refit = method().fit(
-            [
-                network(np.r_[layer[:120], row], **settings).graph_
-                for layer, row in zip(layers, rows, strict=True)
-            ]
+            [network(np.r_[layer[:120], row], **settings).graph_ for layer, row in zip(layers, rows, strict=True)]
         )
-        overlaps.append(
-            len(set(np.argsort(-attached)[:10]) & set(np.argsort(-refit.graph_.adjacency[120])[:10])) / 10
-        )
+        overlaps.append(len(set(np.argsort(-attached)[:10]) & set(np.argsort(-refit.graph_.adjacency[120])[:10])) / 10)
     assert np.mean(overlaps) >= 0.8

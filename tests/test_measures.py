@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
 from helpers import lifetimes
+from scipy import stats
 from sklearn import metrics
 
 from psn.measures.bootstrap import interval, resample_counts
+from psn.measures.censoring import Resamples
 from psn.measures.classification import label_scores
 from psn.measures.concordance import concordance
-from psn.measures.curves import cumulative_hazard, kaplan_meier
+from psn.measures.curves import cumulative_hazard, kaplan_meier, kaplan_meier_table
+from psn.measures.logrank import logrank
+from psn.measures.multiplicity import holm
 
 
 def endpoint(reference, name, unit):
@@ -67,10 +71,7 @@ def test_label_scores_match_scikit_learn(classes):
             "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted, sample_weight=weight),
             "mcc": metrics.matthews_corrcoef(truth, predicted, sample_weight=weight),
             "auc": metrics.roc_auc_score(
-                truth,
-                probabilities[:, 1] if classes == 2 else probabilities,
-                multi_class="ovr",
-                sample_weight=weight,
+                truth, probabilities[:, 1] if classes == 2 else probabilities, multi_class="ovr", sample_weight=weight
             ),
         }
         assert {name: values[at] for name, values in found.items()} == pytest.approx(expected, rel=1e-10)
@@ -83,6 +84,55 @@ def test_one_true_class_leaves_balanced_scores_undefined():
 
 def test_the_interval_of_a_proportion_is_the_binomial_one():
     counts = resample_counts(400, 4000, 0)
-    assert interval(counts[:, :100].sum(axis=1) / 400) == pytest.approx(
-        (0.25, 0.25 - 0.0424, 0.25 + 0.0424), abs=0.004
-    )
+    assert interval(counts[:, :100].sum(axis=1) / 400) == pytest.approx((0.25, 0.25 - 0.0424, 0.25 + 0.0424), abs=0.004)
+
+
+def test_kaplan_meier_and_logrank_match_r(reference):
+    for (name, unit), expected in reference("survival_km").groupby(["endpoint", "time_unit"]):
+        actual = kaplan_meier_table(*endpoint(reference, name, unit))
+        np.testing.assert_allclose(actual, expected.iloc[:, 2:].drop(columns="n_censor"), rtol=1e-9)
+    for row in reference("survival_logrank").itertuples(index=False):
+        test = logrank(*endpoint(reference, *row[:2]), reference("input_clinical")[row.group].to_numpy(bool))
+        np.testing.assert_allclose(np.concatenate([*test, 10**test.log10_p]), row[3:], rtol=1e-9)
+
+
+def test_resampled_logrank_matches_scipy():
+    group = np.arange(70) % 2 == 0
+    y, counts = lifetimes(group * 0.7), resample_counts(70, 3, 0)
+    time = np.ceil(y["time"] * 6)
+    for count, log10_p in zip(counts.astype(int), logrank(time, y["event"], group, counts).log10_p, strict=True):
+        rows = [np.repeat(np.arange(70), count * side) for side in (group, ~group)]
+        samples = (stats.CensoredData.right_censored(time[drawn], ~y["event"][drawn]) for drawn in rows)
+        assert 10**log10_p == pytest.approx(stats.logrank(*samples).pvalue)
+    assert logrank(time, y["event"], np.zeros(70, bool)).log10_p == pytest.approx(0)
+
+
+def test_weighted_measures_match_scikit_survival_in_every_resample():
+    oracle = pytest.importorskip("sksurv.metrics")
+    risk = np.random.default_rng(3).normal(size=150)
+    y, counts = lifetimes(risk), resample_counts(150, 3, 0)
+    sample = Resamples(y["time"], y["event"], counts)
+    sample.brier_times = np.linspace(0.1, sample.limit, 50)
+    survival = np.exp(-np.outer(np.exp(risk), sample.brier_times))
+    for at, count in enumerate(counts.astype(int)):
+        rows = np.repeat(np.arange(150), count)
+        both = y[rows], y[rows]
+        assert sample.uno(risk)[at] == pytest.approx(oracle.concordance_index_ipcw(*both, risk[rows], sample.limit)[0])
+        assert sample.auc(risk, 0.6)[at] == pytest.approx(oracle.cumulative_dynamic_auc(*both, risk[rows], [0.6])[0][0])
+        brier = oracle.integrated_brier_score(*both, survival[rows], sample.brier_times)
+        assert sample.integrated_brier(survival)[at] == pytest.approx(brier)
+    assert np.isnan(sample.auc(risk, 1e9)).all()
+
+
+def test_errors_of_predicted_times_by_hand():
+    sample = Resamples(np.array([1.0, 2, 3, 4, 5]), np.array([True, False, True, True, False]))
+    predicted = np.array([2.0, 9, 1, 1, 3])
+    assert sample.rmse(predicted) == pytest.approx(np.sqrt((1 + 4 / 0.75 + 9 / 0.75) / 5))
+    assert (sample.mean_absolute_error(predicted), sample.shortfall(predicted)) == (2, 1)
+    assert sample.squared_correlation(predicted) == pytest.approx(-(np.corrcoef([1, 3, 4], [2, 1, 1])[0, 1] ** 2))
+    assert np.isnan(sample.squared_correlation(np.full(5, 0.1)))
+    assert np.isnan(Resamples(sample.time, np.zeros(5, bool)).rmse(predicted))
+
+
+def test_holm_by_hand():
+    np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.6])), [0.09, 0.04, 0.09, 0.6])

@@ -53,9 +53,7 @@ def test_svm_matches_libsvm(classes, kernel, cost, gamma):
     actual = models.SupportVectorMachine(kernel=kernel, costs=[cost], gammas=[gamma], tolerance=1e-9).fit(
         X[:91], y[:91]
     )
-    np.testing.assert_allclose(
-        actual.decision_function(X[91:]), expected.decision_function(scores[91:]), atol=2e-4
-    )
+    np.testing.assert_allclose(actual.decision_function(X[91:]), expected.decision_function(scores[91:]), atol=2e-4)
 
 
 def test_the_svm_grid_picks_what_a_grid_search_picks():
@@ -78,9 +76,7 @@ def test_on_noise_out_of_fold_scores_stay_well_below_the_winning_cells():
         tuned, folds = models.SupportVectorMachine(), stratified_folds(y, 5, seed, 2)
         scores = tuned.fit_out_of_fold(X, y, folds)
         winner = models.SupportVectorMachine(costs=[tuned.cost_], gammas=[10 * tuned.gamma_])
-        found.append(
-            [(own.argmax(axis=2) == y).mean() for own in (scores, winner.fit_out_of_fold(X, y, folds))]
-        )
+        found.append([(own.argmax(axis=2) == y).mean() for own in (scores, winner.fit_out_of_fold(X, y, folds))])
     reported, flattered = np.mean(found, axis=0) - 0.5
     assert reported < flattered / 2
 
@@ -134,9 +130,7 @@ def test_a_large_forest_fits_its_bags_exactly():
 
 
 def neighbourhoods(fitted, covariates=None):
-    return Neighbourhoods(
-        fitted.own_edges(), np.empty((len(fitted), 0)) if covariates is None else covariates
-    )
+    return Neighbourhoods(fitted.own_edges(), np.empty((len(fitted), 0)) if covariates is None else covariates)
 
 
 def test_propagation_solves_the_harmonic_equation_and_gives_the_prior_beyond_reach():
@@ -153,9 +147,7 @@ def test_neighbourhood_risk_by_hand():
     model = models.NeighbourhoodHazard().fit(X, survival_target([1, 2, 3], [True, False, True]))
     first = (0.5 + 0.5) / (1 / 3 + 0.5 * 4 / 3 + 0.5)
     np.testing.assert_allclose(model.predict(X), np.log([first, 1.5 / (1 / 3 + 0.5), 1 / (1 / 6 + 0.5)]))
-    nearest_only = models.NeighbourhoodHazard(neighbors=1).fit(
-        X, survival_target([1, 2, 3], [True, False, True])
-    )
+    nearest_only = models.NeighbourhoodHazard(neighbors=1).fit(X, survival_target([1, 2, 3], [True, False, True]))
     assert nearest_only.predict(X)[0] == pytest.approx(np.log(0.5 / (1 / 3 + 0.5)))
 
 

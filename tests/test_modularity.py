@@ -88,9 +88,7 @@ def test_description_length_is_the_log_of_peixotos_counts():
     )
     for r in range(3):
         above *= factorial(ends[r].sum()) * partitions(int(ends[r].sum()), int((labels == r).sum()))
-        below *= (
-            2 ** int(ends[r, r] // 2) * factorial(ends[r, r] // 2) * math.prod(map(factorial, ends[r, :r]))
-        )
+        below *= 2 ** int(ends[r, r] // 2) * factorial(ends[r, r] // 2) * math.prod(map(factorial, ends[r, :r]))
         below *= math.prod(map(factorial, np.bincount(degree[labels == r])))
     actual = description_length(graph(weights, True).adjacency, labels)
     assert actual == pytest.approx(math.log(above) - math.log(below), rel=1e-12)
@@ -108,13 +106,8 @@ def test_description_length_matches_graph_tool(n, blocks):
 @pytest.mark.graph_tool
 def test_the_search_is_within_one_percent_of_graph_tool():
     nearest = network(groups(400, 6, gap=1.0)[0], neighbors=10).graph_
-    engines = [
-        Modularity(methods=["block_model"], engine=engine).fit(nearest)
-        for engine in ("builtin", "graph-tool")
-    ]
-    ours, theirs = (
-        description_length(nearest.adjacency, first_partition(engine.values_)) for engine in engines
-    )
+    engines = [Modularity(methods=["block_model"], engine=engine).fit(nearest) for engine in ("builtin", "graph-tool")]
+    ours, theirs = (description_length(nearest.adjacency, first_partition(engine.values_)) for engine in engines)
     assert ours < 1.01 * theirs
 
 
@@ -124,7 +117,5 @@ def test_the_graph_tool_engine_is_right_and_repeatable():
     values = Modularity(methods=["block_model"], engine="graph-tool", neighbors=50).fit(planted).values_
     assert adjusted_rand_score(first_partition(values), np.arange(160) // 40) == 1
     vague = network(groups(200, 6)[0]).graph_
-    first, second = (
-        Modularity(methods=["block_model"], engine="graph-tool").fit(vague).values_ for _ in range(2)
-    )
+    first, second = (Modularity(methods=["block_model"], engine="graph-tool").fit(vague).values_ for _ in range(2))
     pd.testing.assert_frame_equal(first, second)

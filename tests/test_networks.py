@@ -27,9 +27,7 @@ def test_correlation_and_affinity_match_r(reference, layer):
     correlation = network(values, similarity="pearson", standardize=False, neighbors="all").graph_.adjacency
     np.testing.assert_allclose(correlation, reference(f"network_correl_{layer}", square=True), atol=1e-8)
     affinity = network(values, similarity="affinity", neighbors="all").graph_.adjacency
-    np.testing.assert_allclose(
-        affinity, reference(f"snf_affinity_{layer}", square=True) * (1 - np.eye(60)), rtol=1e-8
-    )
+    np.testing.assert_allclose(affinity, reference(f"snf_affinity_{layer}", square=True) * (1 - np.eye(60)), rtol=1e-8)
 
 
 def test_scale_free_index_matches_wgcna(reference):
@@ -45,12 +43,7 @@ def test_scale_free_index_matches_wgcna(reference):
 def test_a_power_law_fits_and_the_slope_decides():
     index, slope = scale_free_fit(np.repeat(np.arange(1.0, 11), (10**5 / np.arange(1, 11) ** 2).astype(int)))
     assert (index, slope) == pytest.approx((1, -2), abs=1e-3)
-    fits = [
-        ScaleFreeFit(2, 0.97, 3.3),
-        ScaleFreeFit(4, 0.5, -1),
-        ScaleFreeFit(6, 0.91, -1),
-        ScaleFreeFit(8, 0.95, -1),
-    ]
+    fits = [ScaleFreeFit(2, 0.97, 3.3), ScaleFreeFit(4, 0.5, -1), ScaleFreeFit(6, 0.91, -1), ScaleFreeFit(8, 0.95, -1)]
     assert choose_power(fits, 0.9, negative_slope=False) == (fits[0], True)
     assert choose_power(fits, 0.9, negative_slope=True) == (fits[2], True)
     assert choose_power(fits, 0.99, negative_slope=True) == (fits[3], False)
@@ -73,9 +66,7 @@ def euclidean(values):
 )
 def test_measures_match_scipy(measure, oracle, standardize):
     values = (groups(30)[0] * np.arange(1, 31) + 5).round()
-    actual = network(
-        values, similarity=measure, standardize=standardize, neighbors="all", power=3
-    ).graph_.adjacency
+    actual = network(values, similarity=measure, standardize=standardize, neighbors="all", power=3).graph_.adjacency
     np.testing.assert_allclose(
         actual, rescaled(oracle(stats.zscore(values, ddof=1) if standardize else values)) ** 3, atol=1e-10
     )
@@ -98,16 +89,11 @@ def test_jaccard_counts_only_features_known_for_both():
 
 def test_gower_by_hand():
     table = pd.DataFrame(
-        {"age": ["20", "40", "60", None], "stage": ["I", "I", "II", "III"], "sex": ["f", "m", "m", "f"]},
-        ids(4),
+        {"age": ["20", "40", "60", None], "stage": ["I", "I", "II", "III"], "sex": ["f", "m", "m", "f"]}, ids(4)
     )
     prepared = PreparedLayer("clinic", mixed=True).fit(table).transform(table)
-    weights = (
-        LayerNetwork().fit(prepared, NetworkSettings(similarity="gower", neighbors="all")).graph_.adjacency
-    )
-    by_hand = np.array(
-        [[0, 1.5 / 3, 0, 1 / 2], [1.5 / 3, 0, 1.5 / 3, 0], [0, 1.5 / 3, 0, 0], [1 / 2, 0, 0, 0]]
-    )
+    weights = LayerNetwork().fit(prepared, NetworkSettings(similarity="gower", neighbors="all")).graph_.adjacency
+    by_hand = np.array([[0, 1.5 / 3, 0, 1 / 2], [1.5 / 3, 0, 1.5 / 3, 0], [0, 1.5 / 3, 0, 0], [1 / 2, 0, 0, 0]])
     np.testing.assert_allclose(weights, by_hand / by_hand.max(), atol=1e-12)
 
 
@@ -116,16 +102,12 @@ def test_the_sparse_network_is_the_union_of_nearest_neighbours(monkeypatch):
     values = groups(150, gap=0.3)[0]
     links = kneighbors_graph(stats.zscore(values), 7, metric="correlation").toarray()
     dense, fitted = network(values, neighbors="all").graph_, network(values, neighbors=7).graph_
-    np.testing.assert_allclose(
-        fitted.adjacency.toarray(), dense.adjacency * np.maximum(links, links.T), atol=1e-12
-    )
+    np.testing.assert_allclose(fitted.adjacency.toarray(), dense.adjacency * np.maximum(links, links.T), atol=1e-12)
     np.testing.assert_allclose(dense.thinned(7).adjacency.toarray(), fitted.adjacency.toarray(), atol=1e-12)
 
 
 def test_tied_neighbours_share_the_last_place_so_order_does_not_matter():
-    np.testing.assert_allclose(
-        nearest.nearest_shares(np.array([[5.0, 3, 3, 3, 1]]), 2), [[1, 1 / 3, 1 / 3, 1 / 3, 0]]
-    )
+    np.testing.assert_allclose(nearest.nearest_shares(np.array([[5.0, 3, 3, 3, 1]]), 2), [[1, 1 / 3, 1 / 3, 1 / 3, 0]])
     calls = np.random.default_rng(1).random((60, 6)) < 0.3
     order = np.random.default_rng(2).permutation(60)
     first, second = (as_dense(network(rows, neighbors=4).graph_.adjacency) for rows in (calls, calls[order]))
@@ -162,11 +144,7 @@ def test_conversions_keep_nodes_and_weights():
     assert list(converted) == list(ids(3))
     assert list(converted.edges(data="weight")) == [("P00000", "P00001", 0.5)]
     converted = graph(weights, True).to_igraph()
-    assert (converted.vs["name"], converted.get_edgelist(), converted.es["weight"]) == (
-        list(ids(3)),
-        [(0, 1)],
-        [0.5],
-    )
+    assert (converted.vs["name"], converted.get_edgelist(), converted.es["weight"]) == (list(ids(3)), [(0, 1)], [0.5])
 
 
 @pytest.mark.graph_tool

@@ -22,10 +22,7 @@ def test_steps_have_their_exact_frequencies(weights, p, q):
     cases = [(first[v], weights[v]) for v in range(5)]
     for t, v in np.argwhere(weights):
         cases.append(
-            (
-                counts[t, v],
-                weights[v] * [1 / p if x == t else 1 if weights[t, x] else 1 / q for x in range(5)],
-            )
+            (counts[t, v], weights[v] * [1 / p if x == t else 1 if weights[t, x] else 1 / q for x in range(5)])
         )
     for seen, mass in cases:
         expected = seen.sum() * mass / mass.sum()
@@ -41,9 +38,7 @@ def test_alias_tables_hold_the_exact_probabilities():
 
 
 @pytest.mark.parametrize("table_up_to", [0, 10**6], ids=["pair-by-pair", "table"])
-@pytest.mark.parametrize(
-    "settings", [{"neighbors": 10}, {"neighbors": "all", "power": 6}], ids=["sparse", "dense"]
-)
+@pytest.mark.parametrize("settings", [{"neighbors": 10}, {"neighbors": "all", "power": 6}], ids=["sparse", "dense"])
 def test_planted_groups_are_recovered(monkeypatch, table_up_to, settings):
     monkeypatch.setattr(_skipgram, "_TABLE_UP_TO", table_up_to)
     values, labels = groups(150, gap=0.8)

@@ -38,26 +38,21 @@ def test_foreign_plugins_are_refitted_from_the_store_and_the_user_is_told(tmp_pa
     expected = psn.run(config, tmp_path, progress=False).predictions
     assert "refitted" not in caplog.text
     study = psn.open(tmp_path)
-    pd.testing.assert_frame_equal(
-        study.predict(*as_new(config, expected.index)).set_axis(expected.index), expected
-    )
+    pd.testing.assert_frame_equal(study.predict(*as_new(config, expected.index)).set_axis(expected.index), expected)
     assert "ExtraTreesClassifier is not part of psn, so it is refitted" in caplog.text
     assert study.features()["edge_count.edges"].tolist() == list(2 * study.network().neighbour_counts)
-    c_index = study.metrics.query("task == 'os'").set_index("model")["value"]
+    c_index = study.metrics.query("measure == 'c_index'").set_index("model")["value"]
     assert c_index["time"] == pytest.approx(c_index["risk"])
 
 
 def test_an_entry_point_offers_a_plugin(tmp_path, monkeypatch):
-    (tmp_path / "tiny_plugin.py").write_text(
-        "from psn.featurizers import Diffusion\nclass Heat(Diffusion): ...\n"
-    )
+    (tmp_path / "tiny_plugin.py").write_text("from psn.featurizers import Diffusion\nclass Heat(Diffusion): ...\n")
     (info := tmp_path / "tiny_plugin-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: tiny-plugin\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[psn.featurizers]\nheat = tiny_plugin:Heat\n")
     monkeypatch.syspath_prepend(tmp_path)
     study = psn.build(
-        {"layers": quick_study(30)["layers"], "preset": "none", "features": {"heat": {"columns": 2}}},
-        progress=False,
+        {"layers": quick_study(30)["layers"], "preset": "none", "features": {"heat": {"columns": 2}}}, progress=False
     )
     assert list(study.features()) == ["heat.0", "heat.1"]
     del sys.modules["tiny_plugin"]

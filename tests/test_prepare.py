@@ -1,14 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import groups, ids
+from helpers import groups, ids, lifetimes
 from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectPercentile
 
 from psn import InputError
+from psn.prepare.cox_screen import univariate_cox
 from psn.prepare.layer import PreparedLayer
-from psn.prepare.reduction import PrincipalComponents, Variance, Wilcoxon, rank_test
+from psn.prepare.reduction import CoxScreen, LogVariation, PrincipalComponents, Variance, Wilcoxon, rank_test
 
 
 def table(values):
@@ -37,11 +38,7 @@ def test_rank_test_matches_scipy_with_ties_and_gaps(classes):
 
 def test_variance_matches_scikit_learn():
     values = groups(40, 50)[0]
-    expected = (
-        SelectPercentile(lambda X, y: X.var(axis=0), percentile=10)
-        .fit(values, np.zeros(40))
-        .get_support(True)
-    )
+    expected = SelectPercentile(lambda X, y: X.var(axis=0), percentile=10).fit(values, np.zeros(40)).get_support(True)
     assert list(Variance().fit(table(values), None).kept_) == list(expected)
 
 
@@ -49,9 +46,7 @@ def test_variance_matches_scikit_learn():
 def test_pca_matches_scikit_learn(shape):
     values = groups(shape[0] + 5, shape[1])[0]
     actual = PrincipalComponents().fit(table(values[5:]), None).transform(table(values[:5]))
-    np.testing.assert_allclose(
-        actual, PCA(0.9, svd_solver="full").fit(values[5:]).transform(values[:5]), atol=1e-9
-    )
+    np.testing.assert_allclose(actual, PCA(0.9, svd_solver="full").fit(values[5:]).transform(values[:5]), atol=1e-9)
 
 
 def test_pca_keeps_at_least_three_components():
@@ -65,10 +60,7 @@ def test_constant_and_empty_features_go_and_an_empty_row_lacks_the_layer():
     layer = PreparedLayer("genes").fit(values)
     prepared = layer.transform(values).values
     assert (list(prepared), len(prepared)) == (list(range(2, 10)), 39)
-    assert layer.notes_ == [
-        "dropped 2 constant or empty features",
-        "1 values (0.3%) are missing and are imputed",
-    ]
+    assert layer.notes_ == ["dropped 2 constant or empty features", "1 values (0.3%) are missing and are imputed"]
     assert 4 not in PreparedLayer("genes", missing="drop").fit(values).transform(values).values
 
 
@@ -80,9 +72,7 @@ def test_features_with_the_stated_share_of_zeros_go():
 def test_counts_are_logged_and_logged_values_are_not():
     logged = table(groups(60, 20)[0] + 8)
     for values in (2**logged - 1, logged):
-        np.testing.assert_allclose(
-            PreparedLayer("genes", log="auto").fit(values).transform(values).values, logged
-        )
+        np.testing.assert_allclose(PreparedLayer("genes", log="auto").fit(values).transform(values).values, logged)
 
 
 def test_strange_patients_are_flagged():
@@ -113,3 +103,36 @@ def test_the_encoding_is_frozen_and_unseen_levels_are_flagged():
 def test_numbers_never_turn_into_categories_silently(cells):
     with pytest.raises(InputError, match="column 'age' holds numbers, but"):
         PreparedLayer("covariates", mixed=True).fit(pd.DataFrame({"age": cells}, ids(len(cells))))
+
+
+def test_the_cox_screen_matches_r(reference):
+    genes, clinical = reference("input_genes"), reference("input_clinical")
+    for (name, unit), expected in reference("survival_cox").groupby(["endpoint", "time_unit"]):
+        time = clinical[f"{name}_days"].to_numpy(float)
+        time = time if unit == "days" else np.ceil(time / 365)
+        coefficient, z = univariate_cox(genes.to_numpy(), time, clinical[f"{name}_event"].to_numpy(bool))
+        np.testing.assert_allclose([coefficient, z], [expected["coef"], expected["coef"] / expected["se"]], atol=1e-6)
+
+
+def test_the_cox_screen_matches_scikit_survival_and_survives_awkward_columns():
+    oracle = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis(ties="efron", tol=1e-14)
+    values = groups(80, 200, gap=0)[0]
+    y = lifetimes(values[:, 150] - values[:, 3])
+    y["time"] = np.ceil(y["time"] * 8)
+    values[:, 0], values[:, 1], values[:, 2] = 7, ~y["event"], np.exp(3 * values[:, 2])
+    coefficient, z = univariate_cox(values, y["time"], y["event"])
+    np.testing.assert_allclose(
+        coefficient[2:8], [oracle.fit(values[:, [j]], y).coef_[0] for j in range(2, 8)], atol=1e-6
+    )
+    assert np.abs(z[:2]).max() < 0.01  # constant, and with an infinite coefficient
+    assert list(CoxScreen(top=2).fit(table(values), y).kept_) == [3, 150]
+
+
+def test_log_variation_matches_the_chi_square_rule_and_skips_z_scores():
+    values = groups(40, 300)[0] * np.linspace(0.5, 2, 300) + 8
+    variance = values.var(axis=0, ddof=1)
+    expected = np.flatnonzero(stats.chi2.sf(39 * variance / np.median(variance), 39) < 0.01)
+    assert list(LogVariation().fit(table(values), None).kept_) == list(expected)
+    assert set(LogVariation(top=7).fit(table(values), None).kept_) == set(np.argsort(variance)[-7:])
+    skipped = LogVariation().fit(table(stats.zscore(values)[:30]), None)
+    assert (len(skipped.kept_), "skipped" in skipped.notes_[0]) == (300, True)

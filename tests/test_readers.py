@@ -47,14 +47,8 @@ def column(*cells):
 
 
 def test_zero_and_blank_times_are_unknown_and_named(caplog):
-    outcome = read_survival(
-        column("5", "0", None, "2.5", "3"), column("Y", "N", "N", "no", None), None, "file"
-    )
-    assert (list(outcome.patients), list(outcome.time), list(outcome.event)) == (
-        ["a", "d"],
-        [5, 2.5],
-        [True, False],
-    )
+    outcome = read_survival(column("5", "0", None, "2.5", "3"), column("Y", "N", "N", "no", None), None, "file")
+    assert (list(outcome.patients), list(outcome.time), list(outcome.event)) == (["a", "d"], [5, 2.5], [True, False])
     assert "'b', 'c', 'e'" in caplog.text
 
 

@@ -7,8 +7,8 @@ import pytest
 from helpers import quick_study
 
 import psn
+from psn.files import write_table
 from psn.store.codec import decode
-from psn.store.files import write_table
 from psn.store.folder import Store
 from psn.study import fitting
 
@@ -31,9 +31,7 @@ def test_a_store_holds_only_json_and_plain_arrays(fitted):
         )
 
 
-@pytest.mark.parametrize(
-    "name", [("subprocess", "Popen"), ("psn.store.folder", "Store"), ("psn.api", "Path")]
-)
+@pytest.mark.parametrize("name", [("subprocess", "Popen"), ("psn.store.folder", "Store"), ("psn.api", "Path")])
 def test_a_store_cannot_name_arbitrary_classes(name):
     with pytest.raises(psn.InputError, match="no fitted step"):
         decode({"object": [*name, {"dict": [[], []]}]}, None)
@@ -43,9 +41,7 @@ def test_columns_that_the_config_does_not_name_are_not_stored(tmp_path):
     config = quick_study(60, tasks={"os": {"time": "days", "event": "died"}})
     config["clinical"]["path"]["surname"] = "Confidential"
     psn.run(config, tmp_path, progress=False)
-    everything = b"".join(
-        file.read_bytes().replace(b"\0", b"") for file in tmp_path.rglob("*.*") if file.is_file()
-    )
+    everything = b"".join(file.read_bytes().replace(b"\0", b"") for file in tmp_path.rglob("*.*") if file.is_file())
     assert b"female" in everything
     assert b"Confidential" not in everything
 

@@ -50,9 +50,7 @@ def test_results_have_the_documented_shape_and_find_the_planted_signal(fitted):
     assert list(study.predictions.index) == list(test.index)
     assert {"vote", "clinical", "no_graph"} < set(study.metrics["model"])
     accuracy = metric(study, "subtype", "vote", "balanced_accuracy")
-    assert accuracy == pytest.approx(
-        balanced_accuracy_score(test["subtype"], study.predictions["subtype_label"])
-    )
+    assert accuracy == pytest.approx(balanced_accuracy_score(test["subtype"], study.predictions["subtype_label"]))
     assert accuracy > 0.7
     assert metric(study, "os", "vote", "c_index") > 0.6
     assert study.result("weights").groupby("task")["weight"].sum().tolist() == pytest.approx([1, 1])
@@ -63,9 +61,7 @@ def test_the_test_patients_outcomes_change_no_prediction(variant):
     config = quick_study(90, **VARIANTS[variant])
     changed = config["clinical"]["path"].copy()
     test = changed["set"] == "test"
-    changed.loc[test, ["subtype", "days", "died"]] = changed.loc[
-        test, ["subtype", "days", "died"]
-    ].to_numpy()[::-1]
+    changed.loc[test, ["subtype", "days", "died"]] = changed.loc[test, ["subtype", "days", "died"]].to_numpy()[::-1]
     changed.loc[changed.index[test][0], "subtype"] = "never seen"
     first, second = run(config), run(with_clinical(config, changed))
     pd.testing.assert_frame_equal(first.predictions, second.predictions, check_exact=True)
@@ -103,9 +99,7 @@ def test_screening_is_repeated_inside_every_fold():
             },
         }
         study = run(config)
-        found.append(
-            [metric(study, "y", "vote", "balanced_accuracy"), *study.result("weights")["out_of_fold"]]
-        )
+        found.append([metric(study, "y", "vote", "balanced_accuracy"), *study.result("weights")["out_of_fold"]])
     assert (np.mean(found, axis=0) < 0.62).all()
     assert study.info()["networks"] == ["noise@y", "fused@y"]
 
@@ -142,9 +136,7 @@ def test_results_are_the_same_in_other_processes_with_other_jobs_and_row_orders(
             str(jobs),
         ]
         subprocess.run(
-            [sys.executable, "-m", "psn", *command],
-            env=os.environ | {"PYTHONHASHSEED": str(jobs)},
-            check=True,
+            [sys.executable, "-m", "psn", *command], env=os.environ | {"PYTHONHASHSEED": str(jobs)}, check=True
         )
     first, second = psn.open(tmp_path / "out1"), psn.open(tmp_path / "out4")
     for read in (psn.Study.features, lambda study: study.predictions, lambda study: study.metrics):
@@ -162,9 +154,7 @@ def test_one_task_alone_gives_what_it_gives_beside_others(fitted):
 def test_without_a_split_everyone_is_held_out_once_and_networks_serve_all_tasks(monkeypatch):
     built = []
     original = fitting.LayerNetwork.fit
-    monkeypatch.setattr(
-        fitting.LayerNetwork, "fit", lambda self, *inputs: built.append(1) or original(self, *inputs)
-    )
+    monkeypatch.setattr(fitting.LayerNetwork, "fit", lambda self, *inputs: built.append(1) or original(self, *inputs))
     config = quick_study(90, split=None, evaluation={"folds": 3})
     study = run(config)
     assert study.predictions.index.equals(config["clinical"]["path"].index)
@@ -178,10 +168,7 @@ def test_patients_without_an_outcome_are_nodes_and_get_predictions():
     clinical.loc["SIM01", "subtype"], clinical.loc["SIM02", "days"] = None, 0
     study = run(with_clinical(config, clinical))
     assert study.metrics.empty
-    assert study.predictions[["os_risk", "subtype_label"]].notna().to_numpy().tolist() == [
-        [False, True],
-        [True, False],
-    ]
+    assert study.predictions[["os_risk", "subtype_label"]].notna().to_numpy().tolist() == [[False, True], [True, False]]
     assert "SIM01" in study.network().patients
 
 
@@ -192,10 +179,7 @@ def test_layers_on_different_patients_keep_everyone():
     assert study.predictions["layers_used"].tolist() == ["a"] * 10 + ["a;b"] * 10 + ["b"] * 9 + [""]
     assert "no_layers" in study.predictions["flags"].iloc[-1]
     assert study.predictions["os_risk"].notna().all()
-    assert study.info()["layers"] == {
-        "a": {"patients": 60, "features": 30},
-        "b": {"patients": 57, "features": 30},
-    }
+    assert study.info()["layers"] == {"a": {"patients": 60, "features": 30}, "b": {"patients": 57, "features": 30}}
 
 
 def test_strange_new_patients_are_flagged_and_not_extrapolated(fitted):
@@ -208,19 +192,12 @@ def test_strange_new_patients_are_flagged_and_not_extrapolated(fitted):
     assert wild["os_risk"].item() == 0
     shuffled = {name: table.iloc[:, ::-1].assign(extra="text") for name, table in layers.items()}
     pd.testing.assert_frame_equal(study.predict(shuffled, clinical), study.predict(layers, clinical))
-    assert (
-        "training_patient"
-        in study.predict({"expression": config["layers"]["expression"][:1]})["flags"].item()
-    )
+    assert "training_patient" in study.predict({"expression": config["layers"]["expression"][:1]})["flags"].item()
 
 
 def test_a_lone_late_event_gives_an_undefined_score():
-    config = quick_study(
-        30, split=None, tasks={"os": {"time": "days", "event": "died"}}, evaluation={"folds": 2}
-    )
-    study = run(
-        with_clinical(config, config["clinical"]["path"].assign(days=range(1, 31), died=[0] * 29 + [1]))
-    )
+    config = quick_study(30, split=None, tasks={"os": {"time": "days", "event": "died"}}, evaluation={"folds": 2})
+    study = run(with_clinical(config, config["clinical"]["path"].assign(days=range(1, 31), died=[0] * 29 + [1])))
     assert study.metrics["value"].isna().all()
     assert study.predictions["flags"].str.contains("unsupported:os").all()
 
@@ -228,15 +205,7 @@ def test_a_lone_late_event_gives_an_undefined_score():
 def test_the_papers_preset_has_its_19_inputs_and_four_votes(caplog):
     study = run(quick_study(90, **QUICK_PAPER))
     models = study.metrics["model"].unique()
-    assert list(models[:7]) == [
-        "vote",
-        "no_graph",
-        "clinical",
-        "classical",
-        "topological",
-        "integrated",
-        "fused",
-    ]
+    assert list(models[:7]) == ["vote", "no_graph", "clinical", "classical", "topological", "integrated", "fused"]
     assert len(models[7:]) == 19 * 3
     assert metric(study, "subtype", "vote", "mcc") == metric(study, "subtype", "integrated", "mcc")
     assert len(study.network()) == 90

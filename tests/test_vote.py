@@ -18,12 +18,7 @@ def test_the_hard_vote_by_hand():
     np.testing.assert_allclose(vote.weights_, [0.5, 0.25, 0.25])
     gap = [np.nan, np.nan]
     table, flags = vote.predict(
-        [
-            [[0.4, 0.6], [0.1, 0.9], gap, gap],
-            [[0.3, 0.7], [1, 0], [0.2, 0.8], gap],
-            [[0.9, 0.1], [1, 0], gap, gap],
-        ],
-        4,
+        [[[0.4, 0.6], [0.1, 0.9], gap, gap], [[0.3, 0.7], [1, 0], [0.2, 0.8], gap], [[0.9, 0.1], [1, 0], gap, gap]], 4
     )
     np.testing.assert_allclose(table["prob_b"], [0.75, 0.5, 1, 0.5])
     assert list(table["label"]) == ["b", "a", "b", "a"]
@@ -48,9 +43,7 @@ def test_the_soft_vote_is_calibrated_and_labels_by_prevalence():
 @pytest.mark.parametrize("censoring", [0.3, 1.5])
 def test_survival_curves_and_the_lower_bound_hold_in_simulation(censoring):
     risk = np.random.default_rng(1).normal(size=8000)
-    vote = SurvivalVote(horizons=[0.5]).fit(
-        [10 * risk[:3000] + 3], lifetimes(risk[:3000], censoring=censoring)
-    )
+    vote = SurvivalVote(horizons=[0.5]).fit([10 * risk[:3000] + 3], lifetimes(risk[:3000], censoring=censoring))
     table = vote.predict([10 * risk[3000:] + 3], 5000)[0]
     assert 0.88 < (lifetimes(risk[3000:], 2, 1e-9)["time"] >= table["time_lower"]).mean() < 0.92
     assert np.abs(table["survival_0.5"] - np.exp(-0.5 * np.exp(risk[3000:]))).mean() < 0.02

@@ -99,7 +99,7 @@ def predict(
         The CSV or TSV file to write.
     """
     from psn.cli import show
-    from psn.store.files import write_table
+    from psn.files import write_table
 
     files: dict[str, Path] = {}
     for given in layer or []:
@@ -146,13 +146,7 @@ def neighbors(
 
 @app.command(sort_key=5)
 def export(
-    store: Path,
-    /,
-    *,
-    network: str | None = None,
-    features: str | None = None,
-    attached: bool = False,
-    output: Path,
+    store: Path, /, *, network: str | None = None, features: str | None = None, attached: bool = False, output: Path
 ) -> None:
     """Write a network's edges or its node features.
 

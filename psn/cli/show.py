@@ -13,7 +13,19 @@ from psn.report import summary
 log = logging.getLogger("psn")
 
 _MOST_MODELS = 20  # the rest are in metrics.csv and the report
-_HEADLINE = ["model", "c_index", "accuracy", "balanced_accuracy", "mcc", "auc"]
+_HEADLINE = [
+    "model",
+    "c_index",
+    "integrated_brier",
+    "squared_correlation",
+    "mean_absolute_error",
+    "search_fitness",
+    "search_fitness_permuted",
+    "accuracy",
+    "balanced_accuracy",
+    "mcc",
+    "auc",
+]
 
 
 def as_json_text(value: Any) -> None:
@@ -21,9 +33,7 @@ def as_json_text(value: Any) -> None:
 
 
 def _table(table: pd.DataFrame) -> None:
-    cells = table.map(
-        lambda cell: "" if pd.isna(cell) else f"{cell:.3g}" if isinstance(cell, float) else str(cell)
-    )
+    cells = table.map(lambda cell: "" if pd.isna(cell) else f"{cell:.3g}" if isinstance(cell, float) else str(cell))
     rows = [list(table.columns), *cells.to_numpy().tolist()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -33,9 +43,7 @@ def _table(table: pd.DataFrame) -> None:
 
 def _heading(study: Study) -> None:
     config = study.manifest["config"]
-    print(
-        f"{config['title'] or study.path}: {study.manifest['patients']} patients, preset {config['preset']}\n"
-    )
+    print(f"{config['title'] or study.path}: {study.manifest['patients']} patients, preset {config['preset']}\n")
 
 
 def overview(study: Study) -> None:

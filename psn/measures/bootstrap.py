@@ -11,12 +11,13 @@ class Estimate(NamedTuple):
     upper: float
 
 
-def resample_counts(n: int, resamples: int, seed: int) -> np.ndarray:
-    """How often each patient is drawn. Row 0 is the sample itself."""
+def resample_counts(n: int, resamples: int, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """How often each patient is drawn. Row 0 is the sample itself. A group is drawn whole."""
+    if groups is not None:
+        distinct, group = np.unique(groups, return_inverse=True)
+        return resample_counts(len(distinct), resamples, seed)[:, group]
     random = np.random.default_rng(seed)
-    return np.array(
-        [np.ones(n), *(np.bincount(random.integers(n, size=n), minlength=n) for _ in range(resamples))]
-    )
+    return np.array([np.ones(n), *(np.bincount(random.integers(n, size=n), minlength=n) for _ in range(resamples))])
 
 
 def interval(scores: np.ndarray) -> Estimate:

@@ -32,9 +32,7 @@ def label_scores(
     undefined = np.full(len(counts), np.nan)
     return {
         "accuracy": hits.sum(axis=1) / n,
-        "balanced_accuracy": ratio(hits, actual)[:, occurring].mean(axis=1)
-        if len(occurring) > 1
-        else undefined,
+        "balanced_accuracy": ratio(hits, actual)[:, occurring].mean(axis=1) if len(occurring) > 1 else undefined,
         "mcc": np.nan_to_num(ratio(n * hits.sum(axis=1) - (actual * called).sum(axis=1), spread)),
         "auc": np.mean(areas, axis=0) if areas else undefined,
     }

@@ -7,19 +7,25 @@ from psn.measures.bootstrap import ratio
 
 
 def concordance(
-    time: np.ndarray, event: np.ndarray, risk: np.ndarray, counts: np.ndarray | None = None
+    time: np.ndarray,
+    event: np.ndarray,
+    risk: np.ndarray,
+    counts: np.ndarray | None = None,
+    event_counts: np.ndarray | None = None,
 ) -> np.ndarray:
     """One C-index per row of `counts`; NaN where no pair is comparable.
 
     A pair is comparable if one has an event before the other's time, or at the time of its censoring.
-    It is concordant if that one has the higher risk. Tied risks count ½.
+    It is concordant if that one has the higher risk. Tied risks count ½. `event_counts` weights the
+    earlier patient of a pair, where that differs from `counts`.
     """
     weights = np.ones((len(time), 1)) if counts is None else np.ascontiguousarray(counts.T, float)
     order = np.lexsort([event, -time])
     rank = np.unique(risk, return_inverse=True)[1]
     weights = weights[order]
+    event_weights = weights if event_counts is None else np.ascontiguousarray(event_counts.T[order], float)
     return ratio(
-        *_count_pairs(time[order].astype(float), event[order].astype(bool), rank[order], weights, weights)
+        *_count_pairs(time[order].astype(float), event[order].astype(bool), rank[order], weights, event_weights)
     )
 
 

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from scipy import special
 
+from psn.measures.bootstrap import ratio
 from psn.stored import Stored
 
 
@@ -24,9 +27,23 @@ class StepFunction(Stored):
 def risk_table(
     time: np.ndarray, event: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct times, the events at each, and the (weighted) number still at risk."""
-    times, index = np.unique(time, return_inverse=True)
-    return times, np.bincount(index, event), np.cumsum(np.bincount(index, weights)[::-1])[::-1]
+    """The distinct times, the events at each, and the weight still at risk. Patients are on the last axis."""
+    order = np.argsort(time)
+    times, starts = np.unique(time[order], return_index=True)
+    weights = np.ones(len(time)) if weights is None else weights
+    events, leaving = (np.add.reduceat(values[..., order], starts, axis=-1, dtype=float) for values in (event, weights))
+    return times, events, np.cumsum(leaving[..., ::-1], axis=-1)[..., ::-1]
+
+
+def kaplan_meier_table(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
+    """The estimate at each distinct time, with Greenwood's standard error and the 95 % log-scale interval."""
+    times, events, at_risk = risk_table(time, event)
+    survival = kaplan_meier(time, event).values[1:]
+    relative = np.sqrt(np.cumsum(ratio(events, at_risk * (at_risk - events))))
+    margin = np.exp(special.ndtri(0.975) * relative)
+    columns = {"time": times, "at_risk": at_risk.astype(int), "events": events.astype(int), "survival": survival}
+    bounds = {"error": survival * relative, "lower": survival / margin, "upper": np.minimum(survival * margin, 1)}
+    return pd.DataFrame(columns | bounds)
 
 
 def kaplan_meier(time: np.ndarray, event: np.ndarray) -> StepFunction:
@@ -34,9 +51,7 @@ def kaplan_meier(time: np.ndarray, event: np.ndarray) -> StepFunction:
     return StepFunction(times, np.r_[1, np.cumprod(1 - events / at_risk)])
 
 
-def cumulative_hazard(
-    time: np.ndarray, event: np.ndarray, relative_hazard: np.ndarray | None = None
-) -> StepFunction:
+def cumulative_hazard(time: np.ndarray, event: np.ndarray, relative_hazard: np.ndarray | None = None) -> StepFunction:
     """Breslow's baseline, which without relative hazards is the Nelson–Aalen estimate."""
     times, events, at_risk = risk_table(time, event, relative_hazard)
     return StepFunction(times, np.r_[0, np.cumsum(events / at_risk)])

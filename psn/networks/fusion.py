@@ -39,9 +39,7 @@ class MeanFusion(Network):
 
     def attach(self, *views: Edges) -> Edges:
         patients = _union(views)
-        return Edges(
-            patients, self.graph_, self._mean([_aligned(v, patients, self.graph_.patients) for v in views])
-        )
+        return Edges(patients, self.graph_, self._mean([_aligned(v, patients, self.graph_.patients) for v in views]))
 
     def _mean(self, views: list[Matrix]) -> Matrix:
         held, total = _held(views), reduce(lambda first, second: first + second, views)
@@ -101,9 +99,7 @@ class SimilarityNetworkFusion(Network):
             weights = weights * (reciprocal(weights.sum(axis=1))[:, None] + inverse_degree)
             total += _halved(as_sparse(weights * nearest_shares(weights, self.neighbors - 1)) @ onward)
         fused = _halved(total)
-        return Edges(
-            patients, self.graph_, as_sparse(fused * self.nearest_.attach(fused)) if self.nearest_ else fused
-        )
+        return Edges(patients, self.graph_, as_sparse(fused * self.nearest_.attach(fused)) if self.nearest_ else fused)
 
 
 def _halved(rows: np.ndarray) -> np.ndarray:

@@ -61,9 +61,7 @@ class LayerNetwork(Network):
         else:
             self.nearest_ = NearestNeighbours(min(settings.neighbors, n - 1), self.similarity_.floor)
             if n <= settings.neighbors:
-                self.notes_.append(
-                    f"warning: {n} patients allow {n - 1} neighbours, not {settings.neighbors}"
-                )
+                self.notes_.append(f"warning: {n} patients allow {n - 1} neighbours, not {settings.neighbors}")
             shares, similarity = self.nearest_.fit_links(self._node_blocks(n))
             base = self._rescale(similarity)
 
@@ -77,9 +75,7 @@ class LayerNetwork(Network):
             fits = [ScaleFreeFit(power, *scale_free_fit(weights(power).sum(axis=1))) for power in rule.powers]
             (self.power_, index, slope), passed = choose_power(fits, rule.threshold, rule.negative_slope)
             lead = "" if passed else "warning: no power gives a scale-free network; the nearest is "
-            self.notes_.append(
-                f"{lead}power {self.power_:g} (scale-free index {index:.2f}, slope {slope:+.2f})"
-            )
+            self.notes_.append(f"{lead}power {self.power_:g} (scale-free index {index:.2f}, slope {slope:+.2f})")
         else:
             self.power_ = settings.power
         self.graph_ = PatientGraph(patients, spread_out(weights(self.power_), self.varied_, self.varied_))
@@ -99,9 +95,7 @@ class LayerNetwork(Network):
     def _varied(self, values: np.ndarray) -> np.ndarray:
         if self.measure_ == "jaccard":
             return np.nan_to_num(values).any(axis=1)
-        if (
-            self.measure_ == "gower" or values.shape[1] < 3
-        ):  # there, equal values are no accident of the assay
+        if self.measure_ == "gower" or values.shape[1] < 3:  # there, equal values are no accident of the assay
             return np.ones(len(values), bool)
         return np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
 

@@ -29,9 +29,7 @@ def scale_free_fit(degrees: np.ndarray) -> tuple[float, float]:
     return 1 - unexplained * (_BINS - 1) / (_BINS - 3), np.linalg.lstsq(design[:, :2], frequency)[0][1]
 
 
-def choose_power(
-    fits: Sequence[ScaleFreeFit], threshold: float, negative_slope: bool
-) -> tuple[ScaleFreeFit, bool]:
+def choose_power(fits: Sequence[ScaleFreeFit], threshold: float, negative_slope: bool) -> tuple[ScaleFreeFit, bool]:
     """The smallest power that passes, or else the best fit; and whether it passes."""
     eligible = [fit for fit in sorted(fits) if fit.slope < 0 or not negative_slope]
     if passing := [fit for fit in eligible if fit.fit >= threshold]:

@@ -8,9 +8,7 @@ from psn.settings import Settings
 
 
 class ScaleFreeSettings(Settings):
-    powers: Annotated[list[PositiveFloat], Field(min_length=1)] = Field(
-        default=[2.0 * n for n in range(1, 11)]
-    )
+    powers: Annotated[list[PositiveFloat], Field(min_length=1)] = Field(default=[2.0 * n for n in range(1, 11)])
     threshold: float = 0.9
     negative_slope: bool = True
 
@@ -22,9 +20,7 @@ class AffinitySettings(Settings):
 
 
 class NetworkSettings(Settings):
-    similarity: Literal[
-        "auto", "pearson", "spearman", "cosine", "euclidean", "affinity", "jaccard", "gower"
-    ] = "auto"
+    similarity: Literal["auto", "pearson", "spearman", "cosine", "euclidean", "affinity", "jaccard", "gower"] = "auto"
     standardize: bool = True
     neighbors: PositiveInt | Literal["all"] = 20
     power: PositiveFloat | Literal["scale_free"] = 1.0

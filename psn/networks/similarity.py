@@ -112,9 +112,7 @@ class Affinity(Euclidean):
 
     def _density(self, distance: np.ndarray, width: np.ndarray) -> np.ndarray:
         # Groups of identical patients would otherwise have no spread, and an infinite density.
-        spread = np.maximum(
-            self.sigma * (width[:, None] + self.width_ + distance) / 3, 1e-3 * self.width_.mean() or 1
-        )
+        spread = np.maximum(self.sigma * (width[:, None] + self.width_ + distance) / 3, 1e-3 * self.width_.mean() or 1)
         return np.exp(-((distance / spread) ** 2) / 2) / (spread * np.sqrt(2 * np.pi))
 
 
@@ -127,9 +125,7 @@ class Jaccard(Similarity):
     def compare(self, rows: np.ndarray) -> np.ndarray:
         calls, node_calls = np.nan_to_num(rows), np.nan_to_num(self.nodes_)
         both = calls @ node_calls.T
-        return both * reciprocal(
-            _calls_where_known(calls, self.nodes_) + _calls_where_known(node_calls, rows).T - both
-        )
+        return both * reciprocal(_calls_where_known(calls, self.nodes_) + _calls_where_known(node_calls, rows).T - both)
 
 
 def _calls_where_known(calls: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -53,10 +53,7 @@ def _strongest(state: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     room = k - np.count_nonzero(state > kth, axis=1)[:, None]
     kept = (state > kth) | (tied & (np.cumsum(tied[:, ::-1], axis=1, dtype=np.int32)[:, ::-1] <= room))
     shares = state[kept].reshape(-1, k)
-    columns, padding = (
-        np.nonzero(kept)[1].astype(np.uint32).reshape(-1, k),
-        ((0, 0), (0, -k % 5)),
-    )  # for _mix_rows
+    columns, padding = (np.nonzero(kept)[1].astype(np.uint32).reshape(-1, k), ((0, 0), (0, -k % 5)))  # for _mix_rows
     return np.pad(columns, padding), np.pad(shares * reciprocal(shares.sum(axis=1))[:, None], padding)
 
 
@@ -119,13 +116,7 @@ def _mix_rows(columns: np.ndarray, shares: np.ndarray, source: np.ndarray, out: 
                 columns[i, at + 3],
                 columns[i, at + 4],
             )
-            p, q, r, s, t = (
-                shares[i, at],
-                shares[i, at + 1],
-                shares[i, at + 2],
-                shares[i, at + 3],
-                shares[i, at + 4],
-            )
+            p, q, r, s, t = (shares[i, at], shares[i, at + 1], shares[i, at + 2], shares[i, at + 3], shares[i, at + 4])
             kept = 1.0 if at else 0.0
             for j in range(source.shape[1]):
                 out[i, j] = (

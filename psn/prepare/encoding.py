@@ -52,9 +52,7 @@ class Encoder(Stored):
             else:
                 spelled = _canonical(cells)
                 known = spelled.isin(levels)
-                encoded |= {
-                    f"{column}={level}": (spelled == level).astype(float).where(known) for level in levels
-                }
+                encoded |= {f"{column}={level}": (spelled == level).astype(float).where(known) for level in levels}
             unseen[column] = table.index[cells.notna() & ~known]
         return pd.DataFrame(encoded, table.index), unseen
 

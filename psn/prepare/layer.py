@@ -59,9 +59,7 @@ class PreparedLayer(Stored):
     def fit(self, table: pd.DataFrame) -> Self:
         table = table.dropna(how="all")
         if len(table) < 3:
-            raise InputError(
-                f"{self.name}: only {len(table)} training patients have values; 3 are the least."
-            )
+            raise InputError(f"{self.name}: only {len(table)} training patients have values; 3 are the least.")
         self.inputs_ = table.columns
         self.encoder_ = Encoder().fit(table, self.name) if self.mixed else None
         numbers = self.encoder_.transform(table)[0] if self.encoder_ else table
@@ -73,16 +71,12 @@ class PreparedLayer(Stored):
         if self.max_zeros is not None:
             reasons["mostly zero"] = (values == 0).sum(axis=0) >= self.max_zeros * (~gaps).sum(axis=0) - 1e-9
         self.kept_ = ~np.any(list(reasons.values()), axis=0)
-        self.notes_ = [
-            f"dropped {found.sum()} {why} features" for why, found in reasons.items() if found.any()
-        ]
+        self.notes_ = [f"dropped {found.sum()} {why} features" for why, found in reasons.items() if found.any()]
         values, gaps = values[:, self.kept_], gaps[:, self.kept_]
         self.gap_share_ = gaps.sum() / max(gaps.size, 1)
         if gaps.any():
             self.notes_.append(f"{gaps.sum()} values ({self.gap_share_:.1%}) are missing and are imputed")
-        self.logged_ = not self.mixed and (
-            _looks_like_counts(values) if self.log == "auto" else bool(self.log)
-        )
+        self.logged_ = not self.mixed and (_looks_like_counts(values) if self.log == "auto" else bool(self.log))
         if self.logged_:
             if (negative := (values < 0).any(axis=1)).any():
                 raise InputError(

@@ -1,6 +1,7 @@
 """Ways to cut a layer down to fewer features."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
@@ -9,18 +10,18 @@ from annotated_types import Gt, Le, Lt
 from scipy import special
 
 from psn.errors import InputError
-from psn.outcomes import Kind
+from psn.outcomes import Kind, time_and_event
 from psn.scaling import Scaler, principal_axes, reciprocal
 from psn.stored import Stored
 
-Share = Annotated[float, Gt(0), Le(1)]
+Top = Annotated[float, Gt(0)]  # a number of features, or below 1 a share of them
 
 
 class Reduction(Stored):
     """Keeps the columns that `select` picks. One that `reads` an outcome is refitted inside every fold."""
 
     reads: ClassVar[Kind | None] = None
-    notes_: list[str]
+    notes_: Sequence[str] = ()
 
     def select(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -33,31 +34,31 @@ class Reduction(Stored):
         return table.iloc[:, self.kept_]
 
 
-def top_share(scores: np.ndarray, share: float) -> np.ndarray:
-    """Positions of the highest scores; ties go to the lowest index."""
-    return np.argsort(-scores, kind="stable")[: math.ceil(round(share * len(scores), 9))]
+def best(scores: np.ndarray, top: float) -> np.ndarray:
+    """Positions of the `top` highest scores, or of that share if it is below 1. Ties go to the lowest index."""
+    return np.argsort(-scores, kind="stable")[: math.ceil(round(top * len(scores), 9) if top < 1 else top)]
 
 
 class Variance(Reduction):
-    """The `top` share of features by variance."""
+    """The `top` features by variance."""
 
-    def __init__(self, *, top: Share = 0.1) -> None:
+    def __init__(self, *, top: Top = 0.1) -> None:
         self.top = top
 
     def select(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
         scaler = Scaler().fit(values)
-        return top_share(scaler.scale_ * scaler.varies_, self.top)
+        return best(scaler.scale_ * scaler.varies_, self.top)
 
 
 class Wilcoxon(Reduction):
-    """Features whose rank-sum test between the classes has a raw p below `p`, or the `top` share.
+    """Features whose rank-sum test between the classes has a raw p below `p`, or the `top` ones.
 
     With more than two classes the test is Kruskal and Wallis's.
     """
 
     reads = "label"
 
-    def __init__(self, *, p: Share | None = None, top: Share | None = None) -> None:
+    def __init__(self, *, p: Annotated[float, Gt(0), Le(1)] | None = None, top: Top | None = None) -> None:
         if p and top:
             raise InputError("Give `p` or `top`, not both.")
         self.p = p or 0.05
@@ -65,7 +66,7 @@ class Wilcoxon(Reduction):
 
     def select(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
         p_values = rank_test(values, y)
-        return top_share(-p_values, self.top) if self.top else np.flatnonzero(p_values < self.p)
+        return best(-p_values, self.top) if self.top else np.flatnonzero(p_values < self.p)
 
 
 def rank_test(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -80,6 +81,49 @@ def rank_test(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
         sums = np.maximum(sums - 0.5, 0)  # continuity correction
     statistic = (n - 1) * (sums**2 * reciprocal(sizes)).sum(axis=0) * reciprocal((ranks**2).sum(axis=0))
     return special.chdtrc(np.maximum(np.count_nonzero(sizes, axis=0) - 1, 1), statistic)
+
+
+class CoxScreen(Reduction):
+    """The features with the largest Wald |z| in a Cox model of their own."""
+
+    reads = "survival"
+
+    def __init__(self, *, top: Top = 2000) -> None:
+        self.top = top
+
+    def select(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+        from psn.prepare.cox_screen import univariate_cox  # keeps numba out of a look-up
+
+        return best(np.abs(univariate_cox(values, *time_and_event(y))[1]), self.top)
+
+
+class LogVariation(Reduction):
+    """BRB-ArrayTools's filter on log values: a variance significantly above the median variance.
+
+    It would keep next to nothing of a standardised layer, so there it keeps everything.
+
+    Parameters
+    ----------
+    alpha
+        The level of the χ² test.
+    top
+        Keep the `top` features by variance instead.
+    """
+
+    def __init__(self, *, alpha: Annotated[float, Gt(0), Lt(1)] = 0.01, top: Top | None = None) -> None:
+        self.alpha = alpha
+        self.top = top
+
+    def select(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+        scaler = Scaler().fit(values)
+        variance, freedom = scaler.scale_**2 * scaler.varies_, np.count_nonzero(~np.isnan(values), axis=0) - 1
+        # Z-scores stay near 0 and 1 in a subset of the patients on whom they were taken.
+        if np.median(np.abs(scaler.mean_)) < 0.25 and np.median(np.abs(variance - 1)) < 0.25:
+            self.notes_ = ["the layer is standardised, so the log-variation filter is skipped"]
+            return np.arange(values.shape[1])
+        if self.top:
+            return best(variance, self.top)
+        return np.flatnonzero(freedom * variance > special.chdtri(freedom, self.alpha) * np.median(variance))
 
 
 class PrincipalComponents(Reduction):
@@ -108,5 +152,7 @@ class PrincipalComponents(Reduction):
 REDUCTIONS: dict[str, type[Reduction]] = {
     "wilcoxon": Wilcoxon,
     "variance": Variance,
+    "cox": CoxScreen,
+    "log_variation": LogVariation,
     "pca": PrincipalComponents,
 }

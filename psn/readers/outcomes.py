@@ -20,14 +20,12 @@ def read_labels(column: pd.Series, where: str) -> Labels:
     known = column.dropna()
     spellings = pd.Series(known.unique())
     numbers = pd.to_numeric(spellings, errors="coerce")
-    if (
-        twins := numbers.astype(object).where(numbers.notna(), spellings.str.casefold()).duplicated(False)
-    ).any():
+    if (twins := numbers.astype(object).where(numbers.notna(), spellings.str.casefold()).duplicated(False)).any():
         raise InputError(
             f"{where}: column {column.name!r} holds {examples(spellings[twins])}, which look like one class "
             "spelled in several ways. Spell each class one way."
         )
-    return Labels(known.index, known.to_numpy(str))
+    return Labels(known.index, known.index.to_numpy(str), known.to_numpy(str))
 
 
 def read_survival(times: pd.Series, events: pd.Series, event_value: str | None, where: str) -> Survival:
@@ -45,7 +43,8 @@ def read_survival(times: pd.Series, events: pd.Series, event_value: str | None, 
             "%s: %s is 0 or blank, or %s is blank, for %s. Their outcome counts as unknown.",
             *(where, times.name, events.name, examples(partial)),
         )
-    return Survival(times.index[known], time[known].to_numpy(), event[known].to_numpy(bool))
+    patients, everyone = times.index[known], np.ones(known.sum(), np.int8)
+    return Survival(patients, patients.to_numpy(str), time[known].to_numpy(), event[known].to_numpy(bool), everyone)
 
 
 def matches(column: pd.Series, value: str) -> pd.Series:

@@ -117,9 +117,7 @@ def _read_file(path: Path, id_column: str | None, text: bool) -> pd.DataFrame:
     except InputError:
         raise
     except FileNotFoundError:
-        raise InputError(
-            f"{path}: there is no such file. A config's paths are relative to the config."
-        ) from None
+        raise InputError(f"{path}: there is no such file. A config's paths are relative to the config.") from None
     except (OSError, ValueError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read as a UTF-8 table: {str(error).strip()}") from error
     if not isinstance(table.index, pd.RangeIndex):

@@ -9,14 +9,13 @@ from jinja2 import Environment, PackageLoader
 from psn.report import summary
 
 
-def render_report(manifest: dict[str, Any], metrics: pd.DataFrame, weights: pd.DataFrame) -> str:
-    template = Environment(loader=PackageLoader("psn.report", ""), autoescape=True).get_template(
-        "report.html"
-    )
+def render_report(manifest: dict[str, Any], results: dict[str, pd.DataFrame]) -> str:
+    metrics, weights = results["metrics"], results["weights"]
+    template = Environment(loader=PackageLoader("psn.report", ""), autoescape=True).get_template("report.html")
     tasks = {
         task: (
             summary.score_table(metrics, task),
-            weights[weights["task"] == task].drop(columns="task").round(3),
+            weights[weights["task"] == task].drop(columns=["task", "model"]).round(3),
         )
         for task in manifest["tasks"]
     }

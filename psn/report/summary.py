@@ -18,7 +18,7 @@ def protocol(manifest: dict[str, Any]) -> str:
         else f"{evaluation['folds']}-fold cross-validation"
     )
     how = (
-        "Transductive: test patients were in the networks, without their outcomes, so new patients may score differently."
+        "Transductive: test patients were in the networks, without their outcomes. New ones may fare otherwise."
         if evaluation["mode"] == "transductive"
         else "Inductive: test patients were attached to the networks like new patients."
     )
@@ -37,9 +37,7 @@ def score_table(metrics: pd.DataFrame, task: str) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {}
     for row in rows.itertuples():
         bounds = "" if pd.isna(row.lower) else f" ({row.lower:.2f}–{row.upper:.2f})"
-        cells.setdefault(row.model, {})[row.measure] = (
-            "undefined" if pd.isna(row.value) else f"{row.value:.3f}{bounds}"
-        )
+        cells.setdefault(row.model, {})[row.measure] = "undefined" if pd.isna(row.value) else f"{row.value:.3f}{bounds}"
     return pd.DataFrame.from_dict(cells, orient="index").fillna("").rename_axis("model").reset_index()
 
 

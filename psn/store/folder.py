@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from psn.errors import InputError
+from psn.files import replacing
 from psn.store.codec import decode, encode
-from psn.store.files import replacing
 
 FORMAT = 1
 _MARK = ".psn-store"  # tells a store, even an unfinished one, from any other folder
@@ -24,6 +24,7 @@ class Store:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        self.checkpoints = self.path / "checkpoints"  # of long steps that have not finished
 
     def __contains__(self, key: str) -> bool:
         return self._folder(key).is_dir()
@@ -38,16 +39,12 @@ class Store:
 
         def array(position: int) -> np.ndarray:
             file = folder / f"{position:d}.npy"
-            return np.asarray(
-                np.load(file, "c" if file.stat().st_size > _MAPPED_FROM else None, allow_pickle=False)
-            )
+            return np.asarray(np.load(file, "c" if file.stat().st_size > _MAPPED_FROM else None, allow_pickle=False))
 
         try:
             return decode(json.loads((folder / "state.json").read_bytes()), array)
         except (OSError, ValueError, KeyError, EOFError) as error:
-            raise InputError(
-                f"{folder} is damaged ({error}). Delete that folder and run the study again."
-            ) from error
+            raise InputError(f"{folder} is damaged ({error}). Delete that folder and run the study again.") from error
 
     def save(self, key: str, value: Any) -> None:
         arrays: list[np.ndarray] = []
@@ -60,9 +57,7 @@ class Store:
             (aside / "state.json").write_text(state, "utf-8")
             aside.rename(self._folder(key))
         except OSError as error:
-            raise InputError(
-                f"{self.path} cannot be written: {error}. Its last result is untouched."
-            ) from error
+            raise InputError(f"{self.path} cannot be written: {error}. Its last result is untouched.") from error
 
     @property
     def has_manifest(self) -> bool:
@@ -75,9 +70,7 @@ class Store:
             manifest = json.loads((self.path / "manifest.json").read_bytes())
             newer = manifest["format"] > FORMAT
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{self.path}/manifest.json is damaged. Delete it and run the study again."
-            ) from error
+            raise InputError(f"{self.path}/manifest.json is damaged. Delete it and run the study again.") from error
         if newer:
             raise InputError(f"{self.path} has store format {manifest['format']}, which needs a newer psn.")
         return manifest
@@ -85,6 +78,7 @@ class Store:
     def publish(self, manifest: dict[str, Any]) -> None:
         with replacing(self.path / "manifest.json") as aside:
             aside.write_text(json.dumps({"format": FORMAT, **manifest}, indent=1), "utf-8")
+        shutil.rmtree(self.checkpoints, ignore_errors=True)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -102,9 +96,7 @@ class Store:
             (self.path / _MARK).touch()
             lock.acquire()
         except Timeout:
-            raise InputError(
-                f"Another psn is writing to {self.path}. Wait for it, or use another store."
-            ) from None
+            raise InputError(f"Another psn is writing to {self.path}. Wait for it, or use another store.") from None
         except OSError as error:
             raise InputError(f"{self.path} cannot be written: {error.strerror}.") from error
         try:

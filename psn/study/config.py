@@ -24,11 +24,7 @@ Fault = Callable[[Place, str], InputError]
 
 def presets() -> dict[str, Any]:
     files = resources.files("psn.configs").iterdir()
-    return {
-        file.name.removesuffix(".yaml"): file
-        for file in sorted(files, key=str)
-        if file.name.endswith(".yaml")
-    }
+    return {file.name.removesuffix(".yaml"): file for file in sorted(files, key=str) if file.name.endswith(".yaml")}
 
 
 def load_config(source: str | Path | Mapping[str, Any], preset: str | None = None) -> tuple[Config, Fault]:
@@ -46,6 +42,7 @@ def load_config(source: str | Path | Mapping[str, Any], preset: str | None = Non
     if isinstance(chosen := own.get("features"), list):  # a list means these alone
         own["features"] = dict.fromkeys(base.get("features", {}), False) | {str(key): {} for key in chosen}
     merged = overlay(base, own)
+    _copy_liked(merged.get("voters"), fault)
     for section in ("features", "voters"):
         if isinstance(merged.get(section), dict):
             merged[section] = {key: value for key, value in merged[section].items() if value is not False}
@@ -57,6 +54,9 @@ def load_config(source: str | Path | Mapping[str, Any], preset: str | None = Non
     for table in filter(None, [config.clinical, *config.layers.values()]):
         if not isinstance(table.path, pd.DataFrame):
             table.path = folder / Path(table.path).expanduser()
+    for layer in config.layers.values():
+        layer.keep = layer.keep and folder / Path(layer.keep).expanduser()
+    config.enrichment.gene_sets = [folder / Path(file).expanduser() for file in config.enrichment.gene_sets]
     for featurizer, options in config.features.items():
         place = ["features", featurizer]
         config.features[featurizer] = checked_options(
@@ -68,11 +68,23 @@ def load_config(source: str | Path | Mapping[str, Any], preset: str | None = Non
 
 def overlay(base: Any, top: Any) -> Any:
     """Mappings merge key by key, and anything else replaces. So does a mapping that names another plugin."""
-    if not (isinstance(base, dict) and isinstance(top, dict)) or top.get(
-        "name", base.get("name")
-    ) != base.get("name"):
+    if not (isinstance(base, dict) and isinstance(top, dict)) or top.get("name", base.get("name")) != base.get("name"):
         return top
     return base | {key: overlay(base.get(key), value) for key, value in top.items()}
+
+
+def _copy_liked(voters: Any, fault: Fault) -> None:
+    """A group that is `like` another takes its models and its use of covariates."""
+    groups = (
+        {name: group for name, group in voters.items() if isinstance(group, dict)} if isinstance(voters, dict) else {}
+    )
+    for name, group in groups.items():
+        if (liked := group.get("like")) is not None:
+            if str(liked) not in groups:
+                raise fault(["voters", name, "like"], f"there are no voters {liked!r}. {suggestion(liked, groups)}")
+            voters[name] = {
+                key: value for key, value in groups[liked].items() if key in ("models", "covariates")
+            } | group
 
 
 def find(family: registry.Family, name: str, place: Place, fault: Fault) -> type:
@@ -93,6 +105,8 @@ def checked_options(cls: type, options: Mapping[str, Any], place: Place, fault: 
                 checked[key] = TypeAdapter(parameters[key].annotation).validate_python(value)
             except ValidationError as error:
                 raise fault([*place, key], f"found {value!r}. {error.errors()[0]['msg']}.") from None
+        if value is not None and (nested := getattr(cls, "nested_options", {}).get(key)):
+            checked[key] = checked_options(nested, value, [*place, key], fault)
     try:
         cls(**checked)
     except (TypeError, ValueError) as error:
@@ -112,9 +126,7 @@ def _read_yaml(path: Path) -> Mapping[str, Any]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        raise InputError(
-            f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {problem}."
-        ) from None
+        raise InputError(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {problem}.") from None
     if not isinstance(written, Mapping):
         raise InputError(f"{path} must be a YAML mapping with at least the key `layers`.")
     return written
@@ -141,11 +153,7 @@ def _fault(written: Any, where: str, place: Place, message: str) -> InputError:
 
 
 def _holds(section: Any, key: str | int) -> bool:
-    return (
-        key in section
-        if isinstance(section, Mapping)
-        else isinstance(section, list) and key in range(len(section))
-    )
+    return key in section if isinstance(section, Mapping) else isinstance(section, list) and key in range(len(section))
 
 
 def _explain(error: ValidationError, merged: Any, fault: Fault) -> list[str]:
@@ -178,25 +186,20 @@ def _resolve_layers(config: Config, fault: Fault) -> None:
             raise fault(["layers", name], "that is the name of the fused network. Choose another.")
         own = layer.model_dump(exclude_unset=True, exclude={"path"})
         place = ["layers", name, "reduction"] if "reduction" in own else ["prepare", "reduction"]
-        layer = config.layers[name] = LayerSettings.model_validate(
-            overlay(shared, own) | {"path": layer.path}
-        )
+        layer = config.layers[name] = LayerSettings.model_validate(overlay(shared, own) | {"path": layer.path})
         if (method := layer.reduction["name"]) in REDUCTIONS:
             layer.reduction = checked_plugin(REDUCTIONS[method], layer.reduction, place, fault)
         elif method != "none":
-            raise fault(
-                place, f"there is no reduction {method!r}. {suggestion(method, [*REDUCTIONS, 'none'])}"
-            )
+            raise fault(place, f"there is no reduction {method!r}. {suggestion(method, [*REDUCTIONS, 'none'])}")
 
 
 def _check_tasks(config: Config, fault: Fault) -> None:
     if not config.clinical and (config.tasks or config.split):
-        raise fault(
-            ["tasks" if config.tasks else "split"], "its columns need a table. Add `clinical: {path: ...}`."
-        )
+        raise fault(["tasks" if config.tasks else "split"], "its columns need a table. Add `clinical: {path: ...}`.")
     for name, task in config.tasks.items():
         if leaked := set(task.columns) & set(config.covariates_of(name)):
             raise fault(
                 ["tasks", name],
-                f"its own outcome {leaked.pop()!r} is among its covariates. Give the task a `covariates` list without it.",
+                f"its own outcome {leaked.pop()!r} is among its covariates. "
+                "Give the task a `covariates` list without it.",
             )

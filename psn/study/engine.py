@@ -8,8 +8,9 @@ import hashlib
 import heapq
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +24,7 @@ import psn
 from psn.errors import InputError
 from psn.store.codec import fingerprint
 from psn.store.folder import Store
+from psn.workspace import Workspace, working_in
 
 LIBRARIES = ("psn", "numpy", "scipy", "pandas", "numba", "scikit-learn", "igraph")
 
@@ -37,9 +39,7 @@ def _code() -> str:
     """Other code may compute other values, so it never reuses a step."""
     digest = hashlib.sha256(repr(versions()).encode())
     root = Path(psn.__file__).parent
-    for file in sorted(
-        [*root.glob("*.py"), *(file for folder in root.iterdir() for file in folder.glob("*.py"))]
-    ):
+    for file in sorted([*root.glob("*.py"), *(file for folder in root.iterdir() for file in folder.glob("*.py"))]):
         digest.update(file.read_bytes())
     return digest.hexdigest()
 
@@ -58,12 +58,7 @@ class Step:
     """
 
     def __init__(
-        self,
-        function: Callable[..., Any],
-        *arguments: Any,
-        stage: str = "",
-        about: str = "",
-        keep: bool = False,
+        self, function: Callable[..., Any], *arguments: Any, stage: str = "", about: str = "", keep: bool = False
     ) -> None:
         self.function, self.arguments = function, arguments
         self.stage, self.about, self.keep = stage, about, keep
@@ -96,24 +91,12 @@ def _identity(argument: Any) -> Any:
     return argument.model_dump(mode="json") if isinstance(argument, BaseModel) else argument
 
 
-class Progress:
-    """Told how many steps each stage has, and of each that ends. This one shows nothing."""
-
-    def begin(self, totals: Mapping[str, int]) -> None:
-        pass
-
-    def advance(self, stage: str) -> None:
-        pass
-
-
-def execute(
-    targets: Iterable[Step], store: Store | None = None, jobs: int = 1, progress: Progress | None = None
-) -> dict[str, Any]:
+def execute(targets: Iterable[Step], store: Store | None = None, space: Workspace | None = None) -> dict[str, Any]:
     """The targets' outputs by key. Steps that the store has are loaded, and what they need is not run.
 
-    Steps run in threads, each with one BLAS thread, so that results do not depend on `jobs`.
+    Steps run in threads, each with one BLAS thread, so that results do not depend on their number.
     """
-    targets, progress = list(targets), progress or Progress()
+    targets, space = list(targets), space or Workspace()
     steps, needs = _schedule(targets, store)
     position = {key: at for at, key in enumerate(steps)}
     users: dict[str, list[str]] = defaultdict(list)
@@ -126,23 +109,20 @@ def execute(
     heapq.heapify(ready)
     values: dict[str, Any] = {}
     running: dict[Future[Any], str] = {}
-    progress.begin(Counter(step.stage for step in steps.values() if step.stage))
-    with (
-        _one_at_a_time,
-        threadpool_limits(1),
-        ThreadPoolExecutor(jobs, initializer=threadpool_limits, initargs=(1,)) as pool,
-    ):
+    for stage, count in Counter(step.stage for step in steps.values() if step.stage).items():
+        space.progress.expect(stage, count)
+    with _threads(space) as pool:
         while ready or running:
             # Depth first, so that a fold's networks are freed before the next fold's are built.
-            while ready and len(running) < jobs:
+            while ready and len(running) < space.jobs:
                 key = heapq.heappop(ready)[1]
                 running[
-                    pool.submit(_run, steps[key], {needed: values[needed] for needed in needs[key]}, store)
+                    pool.submit(_run, steps[key], {needed: values[needed] for needed in needs[key]}, store, space)
                 ] = key
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 key = running.pop(future)
                 values[key] = future.result()
-                progress.advance(steps[key].stage)
+                space.progress.advance(steps[key].stage)
                 for needed in needs[key]:
                     wanted[needed] -= 1
                     if not wanted[needed]:
@@ -155,6 +135,17 @@ def execute(
 
 
 _one_at_a_time = threading.RLock()  # the BLAS limit is the whole process's
+
+
+@contextmanager
+def _threads(space: Workspace) -> Iterator[ThreadPoolExecutor]:
+    pool = ThreadPoolExecutor(space.jobs, initializer=threadpool_limits, initargs=(1,))
+    with _one_at_a_time, threadpool_limits(1), pool:
+        try:
+            yield pool
+        except BaseException:
+            space.stopping.set()
+            raise
 
 
 def _schedule(targets: list[Step], store: Store | None) -> tuple[dict[str, Step], dict[str, set[str]]]:
@@ -178,13 +169,12 @@ def _schedule(targets: list[Step], store: Store | None) -> tuple[dict[str, Step]
     return steps, needs
 
 
-def _run(step: Step, inputs: dict[str, Any], store: Store | None) -> Any:
+def _run(step: Step, inputs: dict[str, Any], store: Store | None, space: Workspace) -> Any:
     if store and step.key in store:
         return store.load(step.key)
     try:
-        value = step.function(
-            *(inputs[item.key] if isinstance(item, Step) else item for item in step.arguments)
-        )
+        with working_in(space):
+            value = step.function(*(inputs[item.key] if isinstance(item, Step) else item for item in step.arguments))
     except InputError as error:
         if step.about:
             raise InputError(f"{step.about}: {error}") from error

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from psn.folds import stratified_folds
-from psn.measures.bootstrap import resample_counts
-from psn.study import scoring
+from psn.outcomes import Outcome, Survival
+from psn.study import findings, scoring, tables
 from psn.study.engine import Step
+from psn.study.findings_plan import finding_steps, search_scores
 from psn.study.fitting import rows_of
 from psn.study.parts import Patients
 from psn.study.plan import GraphPlan
-from psn.study.roster import Roster
+from psn.study.roster import BASELINES, Roster
 from psn.study.task_plan import TaskPlan, prediction_table
 
 if TYPE_CHECKING:
@@ -36,39 +37,34 @@ class Evaluation:
         self.final = self._fit(study.graph, self.cohort.test, study.graph.nodes)
         self.predictor = prediction_table(list(self.final.values()))
         self.trials = [self._trial(test) for test in self._test_sets()]
+        self.rows: list[Step] = []  # of metrics.csv
+        self.tables: list[Step] = []  # each gives further tables by name
 
     def manifest(self) -> dict[str, Any]:
-        tasks = {
-            name: {
-                "kind": plan.training.kind,
-                "training_patients": len(plan.training.patients),
-                "scored_patients": len(self._scored(name).patients),
-                "notes": Step(
-                    scoring.task_notes,
-                    plan.model("vote").fitted,
-                    *(plan.voter(voter)[0].fitted for voter in plan.roster.votes["vote"]),
-                ),
-            }
-            for name, plan in self.final.items()
-        }
-        reported = self.trials[0].tasks if len(self.trials) == 1 else self.final
-        weights = (
-            Step(scoring.weights_table, name, plan.roster.votes["vote"], plan.model("vote").fitted)
-            for name, plan in reported.items()
-        )
-        results = {
-            "metrics": Step(scoring.metrics_table, *self._scores(), keep=True),
-            "predictions": Step(scoring.predictions_table, *self._predictions(), keep=True),
-            "weights": Step(scoring.stacked, *weights, keep=True),
-        }
-        trained_on = (
-            self.cohort.test[:0].append([plan.training.patients for plan in self.final.values()]).unique()
+        patterns = {name: layer.gene_pattern for name, layer in self.config.layers.items()}
+        annotation = Step.given(findings.Annotation(self.cohort.gene_sets, patterns))
+        for task in self.final:
+            self._score(task)
+            self._describe(task, annotation)
+        trained_on = self.cohort.test[:0].append([plan.training.patients for plan in self.final.values()])
+        metrics, predictions = (
+            Step(scoring.metrics_table, *self.rows),
+            Step(tables.predictions_table, *self._predictions()),
         )
         return {
-            "tasks": tasks,
-            "trained_on": Step.given(trained_on, keep=True),
+            "tasks": {task: self._entry(plan) for task, plan in self.final.items()},
+            "trained_on": Step.given(trained_on.unique(), keep=True),
             "predictor": self.predictor.to_json(),
-            "results": results,
+            "results": Step(tables.results, metrics, predictions, *self.tables, keep=True),
+        }
+
+    def _entry(self, plan: TaskPlan) -> dict[str, Any]:
+        voters = (plan.voter(name)[0].fitted for name in plan.roster.votes["vote"])
+        return {
+            "kind": plan.training.kind,
+            "training_patients": len(plan.training.patients),
+            "scored_patients": len(self._scored(plan.task).patients),
+            "notes": Step(tables.task_notes, plan.model("vote").fitted, *voters),
         }
 
     def _fit(self, graph: GraphPlan, test: pd.Index, nodes: Patients) -> dict[str, TaskPlan]:
@@ -87,7 +83,9 @@ class Evaluation:
             pd.Series(outcome.strata, outcome.patients).reindex(self.cohort.patients, fill_value=-1)
             for outcome in self.cohort.outcomes.values()
         ]
-        (folds,) = stratified_folds(np.array(strata), self.config.evaluation.folds, self.config.seed + 1)
+        (folds,) = stratified_folds(
+            np.array(strata), self.config.evaluation.folds, self.config.seed + 1, groups=self.cohort.groups
+        )
         return [self.cohort.patients[folds == fold] for fold in np.unique(folds)]
 
     def _trial(self, test: pd.Index) -> Trial:
@@ -96,31 +94,75 @@ class Evaluation:
             everyone = graph.patients(self.cohort.patients, are_nodes=True, in_graph=True)
             return Trial(test, everyone, self._fit(graph, test, everyone))
         return Trial(
-            test,
-            graph.patients(test),
-            self.final if self.config.split else self._fit(graph, test, graph.nodes),
+            test, graph.patients(test), self.final if self.config.split else self._fit(graph, test, graph.nodes)
         )
 
-    def _scored(self, task: str) -> Any:
-        """The outcomes of all test patients. They go to the scoring steps and nowhere else."""
-        return self.cohort.outcomes[task].among(
-            self.cohort.test[:0].append([trial.test for trial in self.trials])
+    def _scored(self, task: str) -> Outcome:
+        """The outcomes of all test patients. No step that fits is ever handed these."""
+        return self.cohort.outcomes[task].among(self.cohort.test[:0].append([trial.test for trial in self.trials]))
+
+    def _judge(self, task: str, outcome: Outcome) -> Step:
+        config = self.config
+        shared = Step.given(outcome, is_outcome=True), config.evaluation.bootstrap, config.seed
+        if outcome.kind == "label":
+            return Step(scoring.LabelJudge, *shared)
+        return Step(
+            scoring.SurvivalJudge,
+            *shared,
+            config.horizons_of(task),
+            config.tasks[task].year or 1,
+            config.evaluation.rmse,
         )
 
-    def _scores(self) -> Iterator[Step]:
-        for task, final in self.final.items():
-            if not len((scored := self._scored(task)).patients):
-                continue
-            outcome = Step.given(scored, is_outcome=True)
-            counts = Step(
-                resample_counts, len(scored.patients), self.config.evaluation.bootstrap, self.config.seed
-            )
-            for model in final.models:
-                held_out = (
-                    Step(scoring.held_out, trial.patients.through(trial.tasks[task].model(model)), trial.test)
-                    for trial in self.trials
+    def _score(self, task: str) -> None:
+        if not len((outcome := self._scored(task)).patients):
+            return
+        judge, scores, low_survival = self._judge(task, outcome), {}, []
+        for model in self.final[task].models:
+            parts = [(trial, trial.tasks[task].model(model)) for trial in self.trials]
+            folds = [
+                Step(scoring.held_out, trial.patients.through(part), trial.test, part.fitted) for trial, part in parts
+            ]
+            scores[model] = Step(scoring.score, judge, *folds, stage="scores")
+            self.rows.append(Step(scoring.metric_rows, task, model, scores[model]))
+            if isinstance(outcome, Survival):
+                low_survival.append(
+                    Step(tables.labelled, task, model, "low_survival", Step(scoring.low_survival, judge, *folds))
                 )
-                yield Step(scoring.score_model, task, model, outcome, counts, *held_out, stage="scores")
+                if (
+                    model in self.rosters[task].voters
+                    and self.rosters[task].voters[model].searches
+                    and outcome.has_two_groups
+                ):
+                    self._score_risk_classifier(task, model, outcome)
+        self.tables.append(Step(scoring.adjusted, Step(tables.merged, *low_survival)))
+        for baseline in BASELINES:
+            found = Step(scoring.comparison, scoring.HEADLINE[outcome.kind], baseline, scores["vote"], scores[baseline])
+            self.tables.append(Step(tables.labelled, task, "vote", "comparisons", found))
+
+    def _score_risk_classifier(self, task: str, name: str, outcome: Survival) -> None:
+        """Each test set meets the classifier on the signature that was chosen without it."""
+        folds = []
+        for trial in self.trials:
+            plan = trial.tasks[task]
+            part = plan.voter(name)[0]
+            views = [*map(plan.nodes.through, part.inputs), *map(trial.patients.through, part.inputs)]
+            folds.append(
+                Step(scoring.HeldOut, Step(findings.classify_subgroup, part.fitted, plan.outcome, trial.test, *views))
+            )
+        scores = Step(scoring.score, self._judge(task, findings.subgroup_labels(outcome)), *folds, stage="scores")
+        self.rows.append(Step(scoring.metric_rows, task, f"{name}.naive_bayes", scores))
+
+    def _describe(self, task: str, annotation: Step) -> None:
+        """Of the model that was scored or, after outer folds, of the one fitted to everyone."""
+        single = self.trials[0] if len(self.trials) == 1 else None
+        plan = single.tasks[task] if single else self.final[task]
+        weights = Step(tables.weights_table, plan.roster.votes["vote"], plan.model("vote").fitted)
+        self.tables.append(Step(tables.labelled, task, "vote", "weights", weights))
+        self.tables += finding_steps(plan, annotation, (single.patients, self._scored(task)) if single else None)
+        for name, spec in plan.roster.voters.items():
+            for measure, value in search_scores(plan, spec).items() if spec.searches else ():
+                self.rows.append(Step(scoring.plain_row, task, name, measure, value))
 
     def _predictions(self) -> Iterator[Step]:
         for test, patients, tasks in self.trials:
@@ -131,6 +173,4 @@ class Evaluation:
         trained_on = {task: plan.training.patients for task, plan in self.final.items()}
         if any(len(known) < len(others) for known in trained_on.values()):
             votes = (nodes.through(plan.model("vote")) for plan in self.final.values())
-            yield Step(
-                scoring.blank_known, Step(rows_of, nodes.through(self.predictor), others), trained_on, *votes
-            )
+            yield Step(tables.blank_known, Step(rows_of, nodes.through(self.predictor), others), trained_on, *votes)

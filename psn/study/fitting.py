@@ -23,9 +23,7 @@ def rows_of(table: pd.DataFrame, patients: pd.Index) -> pd.DataFrame:
 def fit_layer(name: str, options: dict[str, Any], table: pd.DataFrame) -> PreparedLayer:
     layer = PreparedLayer(name, **options).fit(table)
     if not layer.kept_.any():
-        raise InputError(
-            f"{name}: no feature is left ({'; '.join(layer.notes_)}). Check the file and the filters."
-        )
+        raise InputError(f"{name}: no feature is left ({'; '.join(layer.notes_)}). Check the file and the filters.")
     return layer
 
 
@@ -45,7 +43,7 @@ def fit_reduction(plugin: dict[str, Any], profiles: Profiles, outcome: Outcome |
             f"the {plugin['name']} reduction keeps none of {table.shape[1]} features. "
             "Use a looser setting, such as `top: 0.1`."
         )
-    reduction.notes_ = [f"{plugin['name']} reduces {table.shape[1]} features to {kept}"]
+    reduction.notes_ = [*reduction.notes_] or [f"{plugin['name']} reduces {table.shape[1]} features to {kept}"]
     return reduction
 
 

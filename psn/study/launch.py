@@ -8,13 +8,14 @@ from typing import Any
 from joblib import cpu_count
 
 from psn.errors import InputError
+from psn.files import replacing, write_table
+from psn.progress import progress_bars
 from psn.report.summary import notes
-from psn.store.files import replacing, write_table
 from psn.store.folder import Store
 from psn.study.cohort import read_cohort
 from psn.study.config import load_config
-from psn.study.progress import progress_bars
 from psn.study.runner import StudyPlan
+from psn.workspace import Workspace
 
 log = logging.getLogger("psn")
 
@@ -40,7 +41,7 @@ def launch(
     with store.writing():
         earlier = store.manifest() if store.has_manifest else {}
         with progress_bars(progress) as bars:
-            manifest = plan.execute(store, jobs or cpu_count(), bars, fit=fit)
+            manifest = plan.execute(store, Workspace(jobs or cpu_count(), bars, store.checkpoints), fit=fit)
         if "results" in earlier and "results" not in manifest:
             if any(earlier[key] != manifest[key] for key in ("config", "covariates", "outcomes", "layers")):
                 raise InputError(
@@ -49,21 +50,22 @@ def launch(
                 )
             manifest |= {key: earlier[key] for key in _FROM_TASKS}
         if "results" in manifest:
-            _write_results(store, manifest)
+            _write_results(store, manifest, set(earlier.get("tables", ())))
         store.publish(manifest)
     for subject, note in notes(manifest):
         if note.startswith("warning: "):
             log.warning("%s: %s.", subject, note.removeprefix("warning: "))
 
 
-def _write_results(store: Store, manifest: dict[str, Any]) -> None:
+def _write_results(store: Store, manifest: dict[str, Any], earlier: set[str]) -> None:
     from psn.report.page import render_report
 
-    tables = {name: store.load(key) for name, key in manifest["results"].items()}
-    page = render_report(manifest, tables["metrics"], tables["weights"])
+    tables = store.load(manifest["results"])
+    manifest["tables"] = list(tables)
+    page = render_report(manifest, tables)
     for name, table in tables.items():
-        write_table(
-            table.reset_index() if table.index.name else table, store.path / "results" / f"{name}.csv"
-        )
+        write_table(table.reset_index() if table.index.name else table, store.path / "results" / f"{name}.csv")
+    for name in earlier - set(tables):
+        (store.path / "results" / f"{name}.csv").unlink(missing_ok=True)
     with replacing(store.path / "report.html") as aside:
         aside.write_text(page, "utf-8")

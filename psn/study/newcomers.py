@@ -22,9 +22,7 @@ def carry(
 ) -> Any:
     """The last part's output for the patients in these tables. The store is only read."""
     config, last = manifest["config"], Part.from_json(parts, store)
-    tables = {
-        name: pd.DataFrame(index=pd.Index([], name="sample_id")) for name in [CLINICAL, *config["layers"]]
-    }
+    tables = {name: pd.DataFrame(index=pd.Index([], name="sample_id")) for name in [CLINICAL, *config["layers"]]}
     for name, source in layers.items():
         if name not in config["layers"]:
             raise InputError(f"The study has no layer {name!r}. {suggestion(name, config['layers'])}")

@@ -88,11 +88,7 @@ class Patients:
             else:
                 move = in_graph_features if part.move == "extend" and self.in_graph else MOVES[part.move]
                 self._views[part.key] = Step(
-                    move,
-                    part.fitted,
-                    *map(self.through, part.inputs),
-                    about=part.name,
-                    keep=part.move == "score",
+                    move, part.fitted, *map(self.through, part.inputs), about=part.name, keep=part.move == "score"
                 )
         return self._views[part.key]
 
@@ -129,9 +125,7 @@ def _vote(vote: Any, clinical: pd.DataFrame, *scores: Any) -> Prediction:
     return Prediction(columns.set_axis(patients), {flag: patients[rows] for flag, rows in flags.items()})
 
 
-def _tabulate(
-    names: list[str], clinical: pd.DataFrame, *views: Prediction | Profiles | Edges
-) -> pd.DataFrame:
+def _tabulate(names: list[str], clinical: pd.DataFrame, *views: Prediction | Profiles | Edges) -> pd.DataFrame:
     """The table that users get, from each task's prediction and the layers and networks behind it."""
     patients, tables = clinical.index, []
     used: dict[str, pd.Index] = {}
@@ -153,9 +147,7 @@ def _tabulate(
 def _listed(members: dict[str, pd.Index], patients: pd.Index) -> np.ndarray:
     """For each patient the names that hold it, joined by semicolons."""
     names = np.array(list(members), object)
-    holds = np.array([patients.isin(who) for who in members.values()], bool).reshape(
-        len(names), len(patients)
-    )
+    holds = np.array([patients.isin(who) for who in members.values()], bool).reshape(len(names), len(patients))
     return np.array([";".join(names[column]) for column in holds.T], object)
 
 

@@ -33,22 +33,14 @@ class GraphPlan:
 
     def patients(self, who: pd.Index, **how: Any) -> Patients:
         chosen = Step.given(who)
-        return Patients(
-            {name: Step(fitting.rows_of, table, chosen) for name, table in self.sources.items()}, **how
-        )
+        return Patients({name: Step(fitting.rows_of, table, chosen) for name, table in self.sources.items()}, **how)
 
     def reads_outcomes(self, network: str) -> bool:
         layers = self.config.layers.values() if network == FUSED else [self.config.layers[network]]
         return any(getattr(REDUCTIONS.get(layer.reduction["name"]), "reads", None) for layer in layers)
 
     def _part(
-        self,
-        move: str,
-        name: str,
-        inputs: list[Part | str],
-        stage: str,
-        *call: Any,
-        outcome: Step | None = None,
+        self, move: str, name: str, inputs: list[Part | str], stage: str, *call: Any, outcome: Step | None = None
     ) -> Part:
         """Whatever hangs on a fold's outcomes serves that fold alone, and is not kept."""
         fitted = Step(*call, stage=stage, about="" if move == "prepare" else name)
@@ -59,14 +51,15 @@ class GraphPlan:
         table = self.nodes.through(CLINICAL)
         return self._part("prepare", "", [CLINICAL], "layers", fitting.fit_covariates, columns, table)
 
-    def layer(self, name: str, outcome: Step | None) -> Part:
+    def prepared(self, name: str) -> Part:
+        """The layer before any reduction."""
         settings = self.config.layers[name]
-        options = settings.model_dump(include={"missing", "log", "max_zeros"}) | {
-            "mixed": settings.similarity == "gower"
-        }
-        prepared = self._part(
-            "prepare", name, [name], "layers", fitting.fit_layer, name, options, self.nodes.through(name)
-        )
+        options = settings.model_dump(include={"missing", "log", "max_zeros"})
+        options["mixed"] = settings.similarity == "gower"
+        return self._part("prepare", name, [name], "layers", fitting.fit_layer, name, options, self.nodes.through(name))
+
+    def layer(self, name: str, outcome: Step | None) -> Part:
+        settings, prepared = self.config.layers[name], self.prepared(name)
         if settings.reduction["name"] == "none":
             return prepared
         read = outcome if self.reads_outcomes(name) else None

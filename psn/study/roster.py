@@ -7,12 +7,12 @@ from typing import Any
 
 from psn.errors import suggestion
 from psn.models.base import task_kind
-from psn.registry import source_of
+from psn.registry import accepts, source_of
 from psn.stored import Stored
 from psn.study.config import FUSED, Fault, Place, checked_plugin, find
 from psn.study.schema import Choice, Config, VoterSettings
 
-BASELINE = "clinical"
+BASELINES = ("clinical", "no_graph")
 
 
 @dataclass
@@ -28,6 +28,16 @@ class VoterSpec(Stored):
     covariates: list[str]
     source: str  # of a plugin's code, so that editing it invalidates cached fits
 
+    @property
+    def sources(self) -> list[str]:
+        """What each of its views is called; the covariates have no name."""
+        of_networks = [".".join(filter(None, pair)) for pair in product(self.networks, self.features or [""])]
+        return [*self.layers, *of_networks, *([""] if self.covariates else [])]
+
+    @property
+    def searches(self) -> bool:
+        return self.model == "svr" and self.options.get("search") is not None
+
 
 @dataclass
 class Roster:
@@ -41,9 +51,7 @@ def roster_for(config: Config, task: str, fault: Fault) -> Roster:
     votes = {
         "vote": voting,
         "no_graph": [spec for spec in voting if not spec.networks],
-        BASELINE: [
-            spec for specs in groups.values() for spec in specs if not spec.layers and not spec.networks
-        ],
+        "clinical": [spec for specs in groups.values() for spec in specs if not spec.layers and not spec.networks],
     }
     for name, members in config.vote.subsets.items():
         place = ["vote", "subsets", name]
@@ -57,6 +65,10 @@ def roster_for(config: Config, task: str, fault: Fault) -> Roster:
     for name in votes.keys() & voters.keys():
         if votes[name] != [voters[name]]:
             raise fault(["voters", name], "that is the name of a vote over other voters. Choose another.")
+    for name, members in config.enrichment.unions.items() if config.tasks[task].kind == "survival" else ():
+        if unknown := [member for member in members if member not in voters]:
+            problem = f"there is no voter {unknown[0]!r}. {suggestion(unknown[0], voters)}"
+            raise fault(["enrichment", "unions", name], problem)
     return Roster(voters, {name: [spec.name for spec in specs] for name, specs in votes.items()})
 
 
@@ -69,35 +81,29 @@ def _expand(name: str, group: VoterSettings, config: Config, task: str, fault: F
         raise fault(place, "give it `layers`, `networks` or `covariates` to read.")
     if group.features and not group.networks:
         raise fault([*place, "features"], "say under `networks` whose features to read.")
-    specs = []
-    for (layer_label, of_layers), (network_label, networks), (feature_label, features), (
-        label,
-        model,
-        cls,
-    ) in product(
+    featurizers, specs = list(config.features), []
+    from_task = {"horizons": config.horizons_of(task), "year": config.tasks[task].year}
+    for *inputs, (label, model, cls) in product(
         _alternatives(group.layers, layers, layers, [*place, "layers"], fault),
         _alternatives(group.networks, layers, [*layers, FUSED], [*place, "networks"], fault),
-        _alternatives(
-            group.features, list(config.features), list(config.features), [*place, "features"], fault
-        ),
+        _alternatives(group.features, featurizers, featurizers, [*place, "features"], fault),
         models,
     ):
+        labels, (of_layers, networks, features) = zip(*inputs, strict=True)
         if getattr(cls, "reads_network", False):
             if len(networks) != 1 or of_layers or group.features:
                 raise fault(
-                    place,
-                    f"{model['name']} reads one network itself. Give it that, and no layers or features.",
+                    place, f"{model['name']} reads one network itself. Give it that, and no layers or features."
                 )
         elif networks and not group.features:
             raise fault(place, f"{model['name']} reads columns. Say under `features` which of the network's.")
         elif not (of_layers or features or covariates):
             continue
-        full_name = ".".join(filter(None, [name, layer_label, network_label, feature_label, label]))
-        options = {key: value for key, value in model.items() if key != "name"}
+        full_name = ".".join(filter(None, [name, *labels, label]))
+        options = {key: value for key, value in from_task.items() if accepts(cls, key)}
+        options |= {key: value for key, value in model.items() if key != "name"}
         specs.append(
-            VoterSpec(
-                full_name, model["name"], options, of_layers, networks, features, covariates, source_of(cls)
-            )
+            VoterSpec(full_name, model["name"], options, of_layers, networks, features, covariates, source_of(cls))
         )
     return specs
 
@@ -109,15 +115,15 @@ def _models(
     suited = []
     for at, model in enumerate(group.models):
         cls = find("model", model["name"], [*place, at], fault)
-        group.models[at] = checked_plugin(cls, model, [*place, at], fault)
+        checked = checked_plugin(cls, {key: value for key, value in model.items() if key != "as"}, [*place, at], fault)
         if task_kind(cls) == config.tasks[task].kind:
-            suited.append((group.models[at], cls))
+            suited.append((str(model.get("as", model["name"])), checked, cls))
     seen: Counter[str] = Counter()
     labelled = []
-    for model, cls in suited:
-        seen[model["name"]] += 1
-        label = model["name"] + (f"_{seen[model['name']]}" if seen[model["name"]] > 1 else "")
-        labelled.append((label if len(suited) > 1 else "", model, cls))
+    for label, model, cls in suited:
+        seen[label] += 1
+        numbered = f"{label}_{seen[label]}" if seen[label] > 1 else label
+        labelled.append((numbered if len(suited) > 1 else "", model, cls))
     return labelled
 
 
@@ -128,7 +134,5 @@ def _alternatives(
         return [(name, [name]) for name in everything]
     names = everything if choice == "all" else list(dict.fromkeys(choice))
     if unknown := [name for name in names if name not in known]:
-        raise fault(
-            place, f"the study has no {unknown[0]!r}. {suggestion(unknown[0], [*known, 'all', 'each'])}"
-        )
+        raise fault(place, f"the study has no {unknown[0]!r}. {suggestion(unknown[0], [*known, 'all', 'each'])}")
     return [("", names)]

@@ -15,10 +15,11 @@ from psn.prepare.reduction import REDUCTIONS
 from psn.store.folder import Store
 from psn.study.cohort import Cohort
 from psn.study.config import FUSED, Fault
-from psn.study.engine import Progress, Step, execute, versions
+from psn.study.engine import Step, execute, versions
 from psn.study.parts import CLINICAL
 from psn.study.plan import GraphPlan
 from psn.study.schema import Config
+from psn.workspace import Workspace
 
 if TYPE_CHECKING:
     from psn.study.roster import Roster
@@ -46,14 +47,12 @@ class StudyPlan:
     def training(self, task: str, test: pd.Index) -> Outcome:
         return self.cohort.outcomes[task].among(self.cohort.patients.difference(test))
 
-    def execute(self, store: Store, jobs: int, progress: Progress, *, fit: bool) -> dict[str, Any]:
+    def execute(self, store: Store, space: Workspace, *, fit: bool) -> dict[str, Any]:
         from_tasks = {}
         rosters = self._rosters() if fit and self.tasks else {}
-        self._check_reductions()
+        self._check_reductions(fit)
         if rosters:
-            from psn.study.evaluate import (
-                Evaluation,
-            )  # imports scikit-learn, which networks alone do not need
+            from psn.study.evaluate import Evaluation  # imports scikit-learn, which networks alone do not need
 
             from_tasks = Evaluation(self, rosters).manifest()
         manifest = {
@@ -68,7 +67,7 @@ class StudyPlan:
             "networks": dict(self._networks()),
             **from_tasks,
         }
-        return _resolved(manifest, execute(_steps_in(manifest), store, jobs, progress))
+        return _resolved(manifest, execute(_steps_in(manifest), store, space))
 
     def _layer(self, name: str) -> dict[str, Any]:
         table = self.cohort.layers[name]
@@ -81,18 +80,14 @@ class StudyPlan:
         for name in [*self.config.layers, FUSED]:
             for task in self.tasks if self.graph.reads_outcomes(name) else [""]:
                 outcome = (
-                    Step.given(self.training(task, self.cohort.test), is_outcome=True, keep=True)
-                    if task
-                    else None
+                    Step.given(self.training(task, self.cohort.test), is_outcome=True, keep=True) if task else None
                 )
                 network = self.graph.network(name, outcome)
                 entry = {
                     "step": network.fitted,
                     "parts": network.to_json(),
                     "attached": Step(_without_graph, test.through(network), keep=True),
-                    "features": {
-                        key: self.graph.features(name, key, outcome).fitted for key in self.config.features
-                    },
+                    "features": {key: self.graph.features(name, key, outcome).fitted for key in self.config.features},
                     "summary": Step(_summary, network.fitted),
                     "notes": Step(_notes, *(part.fitted for part in network.upstream() if part.name == name)),
                 }
@@ -116,9 +111,7 @@ class StudyPlan:
     def _check_outcome(self, task: str) -> None:
         outcome, folds = self.training(task, self.cohort.test), self.config.vote.folds
         if isinstance(outcome, Survival) and not outcome.event.any():
-            raise self.fault(
-                ["tasks", task], f"none of its {len(outcome.patients)} training patients has an event."
-            )
+            raise self.fault(["tasks", task], f"none of its {len(outcome.patients)} training patients has an event.")
         if isinstance(outcome, Labels):
             classes, sizes = np.unique(outcome.label, return_counts=True)
             if len(classes) < 2:
@@ -133,16 +126,17 @@ class StudyPlan:
                     "folds. Merge it with another class, leave its labels empty, or lower `vote: {folds}`.",
                 )
 
-    def _check_reductions(self) -> None:
+    def _check_reductions(self, fit: bool) -> None:
+        """Without fitting, an outcome-based reduction just builds networks for the tasks that it suits."""
         for name, layer in self.config.layers.items():
             method = layer.reduction["name"]
             kind = getattr(REDUCTIONS.get(method), "reads", None)
             unsuited = [task for task in self.tasks if self.config.tasks[task].kind != kind]
-            if kind and (unsuited or not self.tasks):
+            if kind and not fit and len(unsuited) < len(self.tasks):
+                self.tasks = [task for task in self.tasks if task not in unsuited]
+            elif kind and (unsuited or not self.tasks):
                 found = (
-                    f"not {examples(unsuited)}. Pick tasks with --task"
-                    if unsuited
-                    else "and there is none. Add one"
+                    f"not {examples(unsuited)}. Pick tasks with --task" if unsuited else "and there is none. Add one"
                 )
                 raise self.fault(
                     ["layers", name],

@@ -1,5 +1,6 @@
 """What a config may say. docs/config.md explains each key."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -33,6 +34,13 @@ def _name(name: str) -> str:
     return name
 
 
+def _pattern(pattern: str) -> str:
+    try:
+        return re.compile(pattern).pattern
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) or value is None else [value]
 
@@ -47,9 +55,7 @@ def _plugin(value: Any) -> Any:
 Source = Annotated[
     Any,
     AfterValidator(_source),
-    PlainSerializer(
-        lambda value: "(DataFrame)" if isinstance(value, pd.DataFrame) else str(value), when_used="json"
-    ),
+    PlainSerializer(lambda value: "(DataFrame)" if isinstance(value, pd.DataFrame) else str(value), when_used="json"),
     WithJsonSchema({"type": "string"}),
 ]
 Name = Annotated[str, AfterValidator(_name)]
@@ -69,6 +75,7 @@ class TableSettings(Settings):
 
 
 class ClinicalSettings(TableSettings):
+    group: str | None = None
     covariates: Names = Field(default=[])
 
 
@@ -76,11 +83,18 @@ class PrepareSettings(Settings):
     missing: Literal["impute", "drop"] = "impute"
     log: bool | Literal["auto"] = "auto"
     max_zeros: Annotated[float, Field(gt=0, le=1)] | None = None
+    keep: Source | None = None
+    gene_pattern: Annotated[str, AfterValidator(_pattern)] | None = None
     reduction: Plugin = Field(default={"name": "none"})
 
 
 class LayerSettings(TableSettings, PrepareSettings, NetworkSettings):
     columns: Names | None = None
+
+
+class SubgroupSettings(Settings):
+    column: str
+    value: Value
 
 
 class TaskSettings(Settings):
@@ -90,11 +104,12 @@ class TaskSettings(Settings):
     event_value: Value | None = None
     unit: Literal["days", "months", "years"] | None = None
     horizons: Annotated[list[PositiveFloat], BeforeValidator(_listed)] = Field(default=[])
+    subgroup: SubgroupSettings | None = None
     covariates: Names | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        of_survival = [self.time, self.event, self.event_value, self.unit, self.horizons]
+        of_survival = [self.time, self.event, self.event_value, self.unit, self.horizons, self.subgroup]
         if any(of_survival) if self.label else not all(of_survival[:2]):
             raise ValueError("give either `label` alone, or `time` and `event`")
         return self
@@ -102,6 +117,11 @@ class TaskSettings(Settings):
     @property
     def kind(self) -> Kind:
         return "label" if self.label else "survival"
+
+    @property
+    def year(self) -> float | None:
+        """The length of a year in the task's unit."""
+        return {"days": 365.0, "months": 12.0, "years": 1.0, None: None}[self.unit]
 
     @property
     def columns(self) -> list[str]:
@@ -117,6 +137,14 @@ class EvaluationSettings(Settings):
     mode: Literal["inductive", "transductive", "none"] = "inductive"
     folds: Annotated[int, Field(ge=2)] = 5
     bootstrap: NonNegativeInt = 1000
+    horizon_years: Annotated[list[PositiveFloat], BeforeValidator(_listed)] = Field(default=[])
+    rmse: Literal["ipcw", "published"] = "ipcw"
+    permutations: NonNegativeInt = 0
+
+
+class EnrichmentSettings(Settings):
+    gene_sets: Annotated[list[Source], BeforeValidator(_listed)] = Field(default=[])
+    unions: dict[Name, Names] = Field(default={})
 
 
 class VoterSettings(Settings):
@@ -128,6 +156,7 @@ class VoterSettings(Settings):
     features: Choice = Field(default=[])
     covariates: bool = False
     vote: bool = True
+    like: str | None = None
 
 
 class VoteSettings(Settings):
@@ -150,14 +179,17 @@ class Config(Settings):
     prepare: PrepareSettings = PrepareSettings()
     network: NetworkSettings = NetworkSettings()
     fusion: FusionSettings = FusionSettings()
-    features: dict[
-        Name, Annotated[dict[str, Any], BeforeValidator(lambda on: {} if on in (None, True) else on)]
-    ] = Field(default={})
+    features: dict[Name, Annotated[dict[str, Any], BeforeValidator(lambda on: {} if on in (None, True) else on)]] = (
+        Field(default={})
+    )
     voters: dict[Name, VoterSettings] = Field(default={})
     vote: VoteSettings = VoteSettings()
+    enrichment: EnrichmentSettings = EnrichmentSettings()
+
+    def horizons_of(self, task: str) -> list[float]:
+        own = self.tasks[task]
+        return own.horizons or [years * own.year for years in self.evaluation.horizon_years if own.year]
 
     def covariates_of(self, task: str) -> list[str]:
         own = self.tasks[task].covariates
-        return list(
-            dict.fromkeys(own if own is not None else self.clinical.covariates if self.clinical else [])
-        )
+        return list(dict.fromkeys(own if own is not None else self.clinical.covariates if self.clinical else []))

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from psn import registry
 from psn.folds import held_out_masks, stratified_folds
 from psn.outcomes import Outcome
 from psn.study import voter
@@ -23,14 +24,12 @@ class TaskPlan:
         How the voters see their training patients: by extended features, or by those in the graph.
     """
 
-    def __init__(
-        self, graph: GraphPlan, task: str, roster: Roster, outcome: Outcome, nodes: Patients
-    ) -> None:
+    def __init__(self, graph: GraphPlan, task: str, roster: Roster, outcome: Outcome, nodes: Patients) -> None:
         self.graph, self.task, self.roster, self.nodes = graph, task, roster, nodes
         self.config, self.training = graph.config, outcome
         self.outcome = Step.given(outcome, is_outcome=True, keep=graph.keep)
         self.folds = stratified_folds(
-            outcome.strata, self.config.vote.folds, self.config.seed, self.config.vote.repeats
+            outcome.strata, self.config.vote.folds, self.config.seed, self.config.vote.repeats, outcome.group
         )
         self.voter, self.model = cache(self._voter), cache(self._model)
 
@@ -47,18 +46,8 @@ class TaskPlan:
         for _, held_out in held_out_masks(self.folds):
             rest = Step.given(self.training.among(self.training.patients[~held_out]), is_outcome=True)
             fold_views = map(self.nodes.through, self.graph.inputs(spec, rest))
-            scores.append(
-                Step(
-                    voter.score_fold,
-                    spec,
-                    seed,
-                    rest,
-                    self.training.patients[held_out],
-                    *fold_views,
-                    keep=True,
-                    **label,
-                )
-            )
+            fold = spec, seed, rest, self.training.patients[held_out], *fold_views
+            scores.append(Step(voter.score_fold, *fold, keep=True, **label))
         fitted = Step(voter.Voter, spec, seed, self.outcome, None, *views, keep=keep, **label)
         return Part("score", fitted, [*inputs], name), Step(
             voter.join_folds, self.outcome, self.folds, *scores, keep=True
@@ -71,10 +60,12 @@ class TaskPlan:
 
     def _model(self, name: str) -> Part:
         members = [self.voter(member) for member in self.roster.votes.get(name, [name])]
+        spec = self.roster.voters.get(name)
         options = {
             "shrinkage": self.config.vote.shrinkage,
-            "unconditional": name in self.roster.voters,
-            "horizons": self.config.tasks[self.task].horizons,
+            "unconditional": spec is not None,
+            "horizons": self.config.horizons_of(self.task),
+            "own_time": spec is not None and getattr(registry.find("model", spec.model), "outputs", None) == "time",
         }
         call: tuple[Any, ...] = (
             voter.fit_vote,
@@ -90,10 +81,6 @@ class TaskPlan:
 def prediction_table(tasks: list[TaskPlan]) -> Part:
     """The part that gives every task's vote for a patient, with the layers used and the flags."""
     votes = [task.model("vote") for task in tasks]
-    behind = {
-        part.key: part for vote in votes for part in vote.upstream() if part.move in ("prepare", "attach")
-    }
+    behind = {part.key: part for vote in votes for part in vote.upstream() if part.move in ("prepare", "attach")}
     parts = [*votes, *behind.values()]
-    return Part(
-        "tabulate", Step.given([part.name for part in parts], keep=tasks[0].graph.keep), [CLINICAL, *parts]
-    )
+    return Part("tabulate", Step.given([part.name for part in parts], keep=tasks[0].graph.keep), [CLINICAL, *parts])

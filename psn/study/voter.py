@@ -1,7 +1,9 @@
 """One voter: a model, the inputs that it reads, and its out-of-fold scores."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -41,9 +43,7 @@ class Voter(Stored):
     It scores the patients who have any of its other views. With too few outcomes to learn from, it abstains.
     """
 
-    def __init__(
-        self, spec: VoterSpec, seed: int, outcome: Outcome, folds: np.ndarray | None, *views: View
-    ) -> None:
+    def __init__(self, spec: VoterSpec, seed: int, outcome: Outcome, folds: np.ndarray | None, *views: View) -> None:
         self.spec = spec
         self.classes = np.unique(outcome.label) if isinstance(outcome, Labels) else None
         self.model: Any = None
@@ -52,28 +52,23 @@ class Voter(Stored):
         self.out_of_fold = None if folds is None else np.full(folds.shape + self._score_shape, np.nan)
         outcome = outcome.among(outcome.patients[rows])
         if not outcome.is_learnable:
-            self.notes_.append(
-                "warning: it abstains, as too few training patients have its inputs and an outcome"
-            )
+            self.notes_.append("warning: it abstains, as too few training patients have its inputs and an outcome")
             return
-        values = self._joined(views, outcome.patients)
-        self.filler = Scaler().fit(values)
-        X, options = self._design(views, outcome.patients, values), dict(spec.options)
-        if spec.covariates and registry.accepts(registry.find("model", spec.model), "unpenalized"):
-            covariates = range(values.shape[1] - _tables(views)[-1].shape[1], values.shape[1])
-            options["unpenalized"] = [*options.get("unpenalized", []), *covariates]
+        self.filler = Scaler().fit(self._joined(views, outcome.patients))
+        X, options = self._design(views, outcome.patients), self._options(views)
         self.model = registry.create("model", spec.model, options, seed)
+        # A bag that leaves out one specimen may hold another of the same person.
+        bags_leak = getattr(self.model, "scores_out_of_bag", False) and len(set(outcome.group)) < len(outcome.group)
         if folds is None or self.out_of_fold is None:
-            self.model.fit(X, outcome.y)
-        elif hasattr(self.model, "fit_out_of_fold"):
-            self.out_of_fold[:, rows] = self._on_all_classes(
-                self.model, self.model.fit_out_of_fold(X, outcome.y, folds[:, rows])
-            )
+            _call(self.model.fit, X, outcome)
+        elif hasattr(self.model, "fit_out_of_fold") and not bags_leak:
+            found = _call(self.model.fit_out_of_fold, X, outcome, folds[:, rows])
+            self.out_of_fold[:, rows] = self._on_all_classes(self.model, found)
         else:
-            self.model.fit(X, outcome.y)
+            _call(self.model.fit, X, outcome)
             for repeat, held_out in held_out_masks(folds[:, rows]):
                 if (rest := outcome.among(outcome.patients[~held_out])).is_learnable:
-                    model = registry.create("model", spec.model, options, seed).fit(X[~held_out], rest.y)
+                    model = _call(registry.create("model", spec.model, options, seed).fit, X[~held_out], rest)
                     self.out_of_fold[repeat, np.flatnonzero(rows)[held_out]] = self._score(model, X[held_out])
 
     def scores(self, *views: View, among: pd.Index | None = None) -> Scores:
@@ -81,9 +76,26 @@ class Voter(Stored):
         patients = patients if among is None else patients[patients.isin(among)]
         if self.model is None or not len(patients):
             return Scores(patients[:0], np.empty((0, *self._score_shape)))
-        return Scores(
-            patients, self._score(self.model, self._design(views, patients, self._joined(views, patients)))
-        )
+        return Scores(patients, self._score(self.model, self._design(views, patients)))
+
+    def columns(self, views: Sequence[View]) -> pd.DataFrame:
+        """The input and the feature behind each column that the model reads."""
+        named = zip(self.spec.sources, views, strict=True)
+        rows = [(source, feature) for source, view in named for table in _tables([view]) for feature in table]
+        return pd.DataFrame(rows, columns=["input", "feature"])
+
+    def filled(self, views: Sequence[View], patients: pd.Index) -> np.ndarray:
+        return self.filler.fill(self._joined(views, patients))
+
+    def _options(self, views: Sequence[View]) -> dict[str, Any]:
+        """The config's, and for a model that asks for them, where the covariates and the other inputs are."""
+        options, cls = dict(self.spec.options), registry.find("model", self.spec.model)
+        ends = np.cumsum([0, *(table.shape[1] for table in _tables(views))])
+        blocks = [list(range(begin, end)) for begin, end in pairwise(ends)]
+        covariates = blocks.pop() if self.spec.covariates else []
+        if covariates and registry.accepts(cls, "unpenalized"):
+            options["unpenalized"] = [*options.get("unpenalized", []), *covariates]
+        return {"blocks": blocks, **options} if registry.accepts(cls, "blocks") else options
 
     @property
     def _score_shape(self) -> tuple[int, ...]:
@@ -99,26 +111,25 @@ class Voter(Stored):
             [np.empty((len(patients), 0)), *(table.reindex(patients).to_numpy() for table in _tables(views))]
         )
 
-    def _design(self, views: Sequence[View], patients: pd.Index, values: np.ndarray) -> Any:
-        values = self.filler.fill(values)
+    def _design(self, views: Sequence[View], patients: pd.Index) -> Any:
+        values = self.filled(views, patients)
         if not isinstance(edges := views[0], Edges):
             return values
-        return Neighbourhoods(
-            Edges(patients, edges.graph, edges.weights[edges.patients.get_indexer(patients)]), values
-        )
+        return Neighbourhoods(Edges(patients, edges.graph, edges.weights[edges.patients.get_indexer(patients)]), values)
 
     def _score(self, model: Any, X: Any) -> np.ndarray:
-        return (
-            risk_scores(model, X)
-            if self.classes is None
-            else self._on_all_classes(model, class_scores(model, X))
-        )
+        return risk_scores(model, X) if self.classes is None else self._on_all_classes(model, class_scores(model, X))
 
     def _on_all_classes(self, model: Any, scores: np.ndarray) -> np.ndarray:
         """The patients who have this voter's inputs may lack a class, which then scores 0."""
-        return (
-            scores if self.classes is None else scores @ (np.asarray(model.classes_)[:, None] == self.classes)
-        )
+        return scores if self.classes is None else scores @ (np.asarray(model.classes_)[:, None] == self.classes)
+
+
+def _call(fit: Callable[..., Any], X: Any, outcome: Outcome, *folds: np.ndarray) -> Any:
+    """Fit, and hand over the specimens' groups and the subgroup if the model takes them."""
+    wanted = inspect.signature(fit).parameters
+    extras = {"groups": outcome.group, "subgroup": getattr(outcome, "subgroup", 1) == 1}
+    return fit(X, outcome.y, *folds, **{name: value for name, value in extras.items() if name in wanted})
 
 
 def _tables(views: Sequence[View]) -> list[pd.DataFrame]:
@@ -135,9 +146,12 @@ def score_fold(spec: VoterSpec, seed: int, outcome: Outcome, held_out: pd.Index,
 
 
 def join_folds(outcome: Outcome, folds: np.ndarray, *scores: Scores) -> np.ndarray:
-    joined = np.empty(folds.shape + scores[0].values.shape[1:])
+    """A fold that holds a whole class out has no scores to give."""
+    shape = np.unique(outcome.label).shape if isinstance(outcome, Labels) else ()
+    joined = np.full(folds.shape + shape, np.nan)
     for (repeat, held_out), found in zip(held_out_masks(folds), scores, strict=True):
-        joined[repeat, held_out] = found.of(outcome.patients[held_out])
+        if found.values.shape[1:] == shape:
+            joined[repeat, held_out] = found.of(outcome.patients[held_out])
     return joined
 
 
@@ -145,6 +159,4 @@ def fit_vote(rule: str, options: dict[str, Any], outcome: Outcome, *out_of_fold:
     """Repeats of the folds count as further patients."""
     vote = SurvivalVote if outcome.kind == "survival" else HardVote if rule == "hard" else SoftVote
     repeats = len(out_of_fold[0]) if out_of_fold else 1
-    return vote(**options).fit(
-        [np.concatenate(scores) for scores in out_of_fold], np.tile(outcome.y, repeats)
-    )
+    return vote(**options).fit([np.concatenate(scores) for scores in out_of_fold], np.tile(outcome.y, repeats))

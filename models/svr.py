@@ -1,0 +1,128 @@
+"""ν-support-vector regression of survival time, with or without SVR-NB's genetic search."""
+
+from itertools import product
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from annotated_types import Ge, Gt
+
+from psn.folds import stratified_folds
+from psn.models._nu_svr import CrossValidation, Parameters, fit_dual, radial_kernel, unit_range
+from psn.models.base import TimeModel
+from psn.models.genetic import Count, GeneticSelector, Grid, Shares
+from psn.models.imputation import fit_by_imputation
+from psn.registry import register_model
+
+
+@register_model("svr")
+class SupportVectorSurvival(TimeModel):
+    """ν-SVR with a radial kernel on columns scaled to [−1, 1].
+
+    Parameters
+    ----------
+    train_on
+        ``events`` regresses the time in years of those with an event, as the paper does, and so estimates
+        the time to an event given that there is one. ``all`` regresses log time, imputing the censored.
+    search
+        Options of a `GeneticSelector`, which then picks the columns and the parameters.
+    most_events
+        The search, or the tuning without one, sees a random sample of at most so many events.
+    costs, gammas, nus
+        Without a search, the grid that cross-validation picks from. Here γ is in units of the inverse
+        mean squared distance between patients.
+    iterations, imputations
+        Of the imputation, as in the AFT model.
+    year
+        The length of a year in the unit of time. The engine fills it in; without it, the median event time is used.
+    """
+
+    nested_options: ClassVar[dict[str, type]] = {"search": GeneticSelector}
+
+    def __init__(
+        self,
+        *,
+        train_on: Literal["events", "all"] = "events",
+        search: dict[str, Any] | None = None,
+        most_events: Annotated[int, Gt(1)] = 500,
+        costs: Grid = (0.25, 1, 4),
+        gammas: Grid = (0.25, 1),
+        nus: Shares = (0.5,),
+        iterations: Annotated[int, Ge(0)] = 5,
+        imputations: Count = 5,
+        year: Annotated[float, Gt(0)] | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.train_on = train_on
+        self.search = search
+        self.most_events = most_events
+        self.costs = costs
+        self.gammas = gammas
+        self.nus = nus
+        self.iterations = iterations
+        self.imputations = imputations
+        self.year = year
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: np.ndarray) -> Self:
+        X, target, event = self._timed_data(X, y, log=self.train_on == "all")
+        self.unit_ = 1.0 if self.train_on == "all" else self.year or float(np.median(target[event]))
+        target, random = target / self.unit_, np.random.default_rng(self.random_state)
+        if self.train_on == "events":
+            X, target, event = X[event], target[event], event[event]
+        sample = np.sort(random.permutation(np.flatnonzero(event))[: self.most_events])
+        self.selector_, self.columns_ = None, np.arange(X.shape[1])
+        if self.search is not None:
+            self.selector_ = GeneticSelector(**{"random_state": self.random_state, **self.search}).fit(
+                X[sample], target[sample]
+            )
+            self.columns_ = self.selector_.signature_
+        self.centre_, self.factor_ = unit_range(X[:, self.columns_])
+        scaled = self._scaled(X)
+        parameters = self.selector_.parameters_ if self.selector_ else self._tuned(scaled[sample], target[sample])
+        self.cost_, self.gamma_, self.nu_ = parameters
+        gram = radial_kernel(scaled, scaled, self.gamma_)
+        weights = fit_by_imputation(
+            target,
+            event,
+            fit_dual(gram, target, event, parameters),
+            lambda completed: fit_dual(gram, completed, np.ones(len(X), bool), parameters),
+            lambda weights: weights[0] + gram @ weights[1:],
+            iterations=self.iterations,
+            copies=self.imputations,
+            tail="own",
+            random=random,
+        )
+        used = np.flatnonzero(weights[1:])
+        self.support_vectors_, self.dual_coef_, self.intercept_ = scaled[used], weights[1 + used], weights[0]
+        return self
+
+    def _scaled(self, X: np.ndarray) -> np.ndarray:
+        return (X[:, self.columns_] - self.centre_) * self.factor_
+
+    def _tuned(self, X: np.ndarray, y: np.ndarray) -> Parameters:
+        distance = 2 * X.var(axis=0).sum() or 1
+        grid = [
+            Parameters(cost, gamma / distance, nu) for cost, gamma, nu in product(self.costs, self.gammas, self.nus)
+        ]
+        validation = CrossValidation(y, stratified_folds(np.zeros(len(y)), 5, self.random_state))
+        return (
+            grid[0] if len(grid) == 1 else min(grid, key=lambda cell: np.square(validation.predict(X, cell) - y).sum())
+        )
+
+    @property
+    def selection_(self) -> dict[str, np.ndarray]:
+        """The signature, by main effect difference. Measured on the data that chose it, that only describes."""
+        if not self.selector_:
+            return {"column": np.empty(0, int)}
+        effects = self.selector_.main_effects_
+        order = np.argsort(-np.abs(effects), kind="stable")
+        return {
+            "column": self.columns_[order],
+            "effect": effects[order] / 2 ** (len(effects).bit_length() - 1),
+            "main_effect_difference": np.abs(effects[order]),
+            "runs": np.bincount(np.concatenate(self.selector_.run_signatures_))[self.columns_[order]],
+        }
+
+    def predict(self, X: Any) -> np.ndarray:
+        kernel = radial_kernel(self._scaled(self._checked(X)), self.support_vectors_, self.gamma_)
+        return self._as_time(self.unit_ * (kernel @ self.dual_coef_ + self.intercept_))
