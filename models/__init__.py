@@ -3,7 +3,7 @@
 from psn.models.aft import AcceleratedFailureTime
 from psn.models.bagging import BaggedAFT
 from psn.models.discriminant import LinearDiscriminant
-from psn.models.forest import RandomForest
+from psn.models.forest import RandomForest, SurvivalForest
 from psn.models.genetic import GeneticSelector
 from psn.models.neighbourhood import NeighbourhoodHazard
 from psn.models.propagation import LabelPropagation
@@ -23,4 +23,5 @@ __all__ = [
     "RidgeLogistic",
     "SupportVectorMachine",
     "SupportVectorSurvival",
+    "SurvivalForest",
 ]

@@ -1,7 +1,7 @@
 """Bagged trees that split on squared error. On one-hot targets that is the Gini impurity."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -37,9 +37,14 @@ def _single(X: np.ndarray) -> np.ndarray:
     return np.clip(X, -3e38, 3e38).astype(np.float32, order="C")
 
 
-def grow_forest(
-    X: np.ndarray, targets: np.ndarray, trees: int, tried: int, min_leaf: int, seed: int
-) -> tuple[Forest, np.ndarray]:
+class Rule(NamedTuple):
+    tried: int  # columns per split
+    min_leaf: int
+    random_cuts: bool  # one random cut per column, as in extremely randomised trees, and not the best
+    splits_on: int  # so many of the targets decide the splits; the others are only averaged
+
+
+def grow_forest(X: np.ndarray, targets: np.ndarray, rule: Rule, trees: int, seed: int) -> tuple[Forest, np.ndarray]:
     """The forest, and each patient's out-of-bag prediction."""
     columns = np.ascontiguousarray(_single(X).T)
     order = np.argsort(columns, axis=1).astype(np.uint32)
@@ -48,7 +53,7 @@ def grow_forest(
     ordered, stream = np.take_along_axis(columns, order, axis=1), random_stream(seed)
     targets = np.ascontiguousarray(targets, float)
     out_of_bag = np.empty((trees, len(X)), bool)
-    grown = [_grow_tree(ordered, order, place, targets, tried, min_leaf, stream, left_out) for left_out in out_of_bag]
+    grown = [_grow_tree(ordered, order, place, targets, rule, stream, left_out) for left_out in out_of_bag]
     roots = np.cumsum([0, *(len(tree[0]) for tree in grown[:-1])])
     forest = Forest(roots, *map(np.concatenate, zip(*grown, strict=True)))
     return forest, forest.mean_over(X, out_of_bag)
@@ -89,12 +94,12 @@ def _grow_tree(
     order: np.ndarray,
     place: np.ndarray,
     targets: np.ndarray,
-    tried: int,
-    min_leaf: int,
+    rule: Rule,
     stream: np.ndarray,
     out_of_bag: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     (p, n), outputs = ordered.shape, targets.shape[1]
+    tried, min_leaf, random_cuts, splits_on = rule
     drawn = np.zeros(n)
     for _ in range(n):
         drawn[below(stream, n)] += 1
@@ -117,6 +122,7 @@ def _grow_tree(
                 value[node, k] += drawn[patient] * targets[patient, k]
         for k in range(outputs):
             value[node, k] /= weight
+        for k in range(splits_on):
             for patient in here:
                 excess[patient, k] = drawn[patient] * (targets[patient, k] - value[node, k])
                 impurity += excess[patient, k] ** 2
@@ -131,16 +137,21 @@ def _grow_tree(
             _sorted_places(place[j], here, bits, places)
             values, patients, left_weight = ordered[j], order[j], 0.0
             running[:] = 0
-            for at in range(len(here) - min_leaf):
+            first, last = min_leaf - 1, len(here) - min_leaf
+            if random_cuts:  # the first gap between values from a random rank on
+                first += below(stream, last - first)
+            for at in range(last):
                 patient, gain = patients[places[at]], 0.0
                 left_weight += drawn[patient]
-                for k in range(outputs):
+                for k in range(splits_on):
                     running[k] += excess[patient, k]
                     gain += running[k] ** 2
                 balance = left_weight * (weight - left_weight)
-                if gain > best * balance and at + 1 >= min_leaf and values[places[at]] < values[places[at + 1]]:
+                if gain > best * balance and at >= first and values[places[at]] < values[places[at + 1]]:
                     best, last_left, column[node], usable = gain / balance, places[at], j, 1
                     threshold[node] = (np.float64(values[places[at]]) + values[places[at + 1]]) / 2
+                if random_cuts and at >= first and values[places[at]] < values[places[at + 1]]:
+                    break
         if not usable:
             continue
         middle = 0

@@ -122,6 +122,12 @@ class SurvivalVote(Vote):
         """Each patient's (rows) probability of outliving each time (columns)."""
         return np.exp(-np.outer(self._relative_hazard(risk), self.baseline_.at(np.asarray(times))))
 
+    def curves(self, risk: pd.Series) -> pd.DataFrame:
+        """Survival at 51 evenly spaced times up to the end of follow-up, a row per patient and time."""
+        times = np.linspace(0, self.baseline_.times[-1], 51)
+        rows = {"sample_id": np.repeat(risk.index, len(times)), "time": np.tile(times, len(risk))}
+        return pd.DataFrame(rows | {"survival": self.survival(risk.to_numpy(float), times).ravel()})
+
     def _time_at(self, cumulative: np.ndarray) -> np.ndarray:
         """When the baseline first reaches each cumulative hazard; NaN if it never does."""
         return np.r_[self.baseline_.times, np.nan][np.searchsorted(self.baseline_.values[1:], cumulative * (1 - 1e-12))]

@@ -174,14 +174,28 @@ class Study:
                 by_layer[layer] = edges_of(patient, *self._edges(own))
         return ranked_neighbours(weights, k, by_layer, facts)
 
-    def predict(self, layers: Mapping[str, Source], clinical: Source | None = None) -> pd.DataFrame:
-        """Predictions for new patients, indexed by `sample_id`. Any subset of the layers will do."""
-        from psn.study.newcomers import carry
+    def predict(
+        self, layers: Mapping[str, Source], clinical: Source | None = None, *, adapt: bool = False
+    ) -> pd.DataFrame:
+        """Predictions for new patients, indexed by `sample_id`. Any subset of the layers will do.
 
-        table = carry(self._store, self.manifest, self._fitted("predictor"), layers, clinical)
-        if (seen := table.index.isin(self._store.load(self.manifest["trained_on"]))).any():
-            table.loc[seen, "flags"] = ("training_patient;" + table["flags"][seen]).str.rstrip(";")
-        return table
+        `adapt` maps a batch from another platform onto the training distribution, feature by feature.
+        It assumes a similar mix of patients, and makes each one's result depend on the batch.
+        """
+        from psn.study.newcomers import Newcomers
+
+        self._fitted("predictor")
+        return Newcomers(self._store, self.manifest, layers, clinical, adapt).predictions()
+
+    def survival_curves(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        """From what `predict` returned, each patient's curve: `task`, `sample_id`, `time`, `survival`."""
+        tasks = {name: entry for name, entry in self._fitted("tasks").items() if entry["kind"] == "survival"}
+        if not tasks:
+            raise InputError("The study has no survival task, so it has no survival curves.")
+        curves = {
+            name: self._store.load(entry["vote"]).curves(predictions[f"{name}_risk"]) for name, entry in tasks.items()
+        }
+        return pd.concat(curves, names=["task"]).reset_index("task").reset_index(drop=True)
 
     def export(
         self, output: str | Path, *, network: str | None = None, features: str | None = None, attached: bool = False

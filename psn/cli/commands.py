@@ -84,6 +84,8 @@ def predict(
     layer: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     clinical: Path | None = None,
     output: Path,
+    curves: Path | None = None,
+    adapt: bool = False,
 ) -> None:
     """Predict outcomes for new patients.
 
@@ -97,6 +99,10 @@ def predict(
         Their covariates.
     output
         The CSV or TSV file to write.
+    curves
+        Also write each patient's survival curve to this file.
+    adapt
+        Map a batch from another platform onto the training distribution.
     """
     from psn.cli import show
     from psn.files import write_table
@@ -107,9 +113,13 @@ def predict(
         if not file or name in files:
             raise InputError(f"--layer {given}: write NAME=FILE, once for each layer.")
         files[name] = Path(file).expanduser()
-    if output.resolve() in {file.resolve() for file in filter(None, [*files.values(), clinical])}:
-        raise InputError(f"--output {output} is one of the input files. Choose another name.")
-    table = psn.open(store).predict(files, clinical)
+    inputs = {file.resolve() for file in [*files.values(), clinical] if file}
+    if curves == output or any(file.resolve() in inputs for file in (output, curves) if file):
+        raise InputError("--output and --curves must differ from each other and from the input files.")
+    study = psn.open(store)
+    table = study.predict(files, clinical, adapt=adapt)
+    if curves:
+        write_table(study.survival_curves(table), curves)
     write_table(table.reset_index(), output)
     show.predicted(table, output)
 

@@ -64,6 +64,8 @@ def results(study: Study) -> None:
         more = f" (the first {_MOST_MODELS} of {len(scores)} models)" if len(scores) > _MOST_MODELS else ""
         print(f"Task {task}{more}")
         _table(scores[:_MOST_MODELS])
+        if "comparisons" in study.manifest["tables"]:
+            print(summary.verdict(study.result("comparisons"), task), end="\n\n")
     print(summary.protocol(study.manifest))
     print(f"Tables: {study.path / 'results'}\nReport: {study.path / 'report.html'}")
 
@@ -72,7 +74,8 @@ def predicted(table: pd.DataFrame, output: Path) -> None:
     print(f"Wrote predictions for {len(table)} patients to {output}")
     for flag, count in table["flags"].str.split(";").explode().value_counts().items():
         if flag:
-            log.warning("%d of them are flagged %s.", count, flag)
+            remedy = " If they were measured on another scale, use --adapt." if flag.startswith("batch_shift") else ""
+            log.warning("%d of them are flagged %s.%s", count, flag, remedy)
 
 
 def neighbours(patient: str, table: pd.DataFrame, k: int, *, as_json: bool) -> None:

@@ -41,6 +41,27 @@ def score_table(metrics: pd.DataFrame, task: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(cells, orient="index").fillna("").rename_axis("model").reset_index()
 
 
+def verdict(comparisons: pd.DataFrame, task: str) -> str:
+    """Whether the omics layers and the graph added anything, by the paired bootstrap."""
+    clauses = []
+    for row in comparisons[comparisons["task"] == task].itertuples():
+        subject, base = (
+            ("omics data", "the clinical model") if row.baseline == "clinical" else ("the graph", "the vote without it")
+        )
+        measure = "C-index" if row.measure == "c_index" else "balanced accuracy"
+        if pd.isna(row.lower):
+            clauses.append(f"whether {subject} added to {base} cannot be told")
+        elif row.lower == row.upper == 0:
+            clauses.append(f"{subject} changed nothing")
+        else:
+            effect = "improved on" if row.lower > 0 else "did worse than" if row.upper < 0 else "added nothing clear to"
+            clauses.append(
+                f"{subject} {effect} {base} ({measure} {row.difference:+.3f}, {row.lower:+.3f} to {row.upper:+.3f})"
+            )
+    sentence = ", and ".join(clauses)
+    return f"{sentence[:1].upper()}{sentence[1:]}." if clauses else ""
+
+
 def network_table(manifest: dict[str, Any]) -> pd.DataFrame:
     rows = [
         [

@@ -28,7 +28,8 @@ class Cohort:
     outcomes: dict[str, Outcome]
     outcome_columns: pd.DataFrame  # as they were written, to show beside neighbours
     test: pd.Index
-    gene_sets: dict[str, list[str]]
+    gene_sets: dict[str, list[str]]  # for enrichment
+    pathways: dict[str, dict[str, list[str]]]  # by layer
 
 
 def all_patients(*tables: pd.DataFrame) -> pd.Index:
@@ -66,7 +67,10 @@ def read_cohort(config: Config) -> Cohort:
         )
     outcomes = {name: _read_outcome(task, clinical, groups, where) for name, task in config.tasks.items()}
     gene_sets = {name: genes for file in config.enrichment.gene_sets for name, genes in read_gmt(file).items()}
-    return Cohort(patients, groups, layers, clinical[covariates], outcomes, clinical[outcome_columns], test, gene_sets)
+    pathways = {name: read_gmt(layer.pathways) for name, layer in config.layers.items() if layer.pathways}
+    return Cohort(
+        patients, groups, layers, clinical[covariates], outcomes, clinical[outcome_columns], test, gene_sets, pathways
+    )
 
 
 def _read_layer(name: str, layer: LayerSettings) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from psn.prepare.reduction import REDUCTIONS
 from psn.stored import is_ours
 from psn.study.schema import Config, LayerSettings
 
-FUSED = "fused"
+FUSED, PATHWAYS = "fused", "pathways"
 Place = Sequence[str | int]
 Fault = Callable[[Place, str], InputError]
 
@@ -55,7 +55,9 @@ def load_config(source: str | Path | Mapping[str, Any], preset: str | None = Non
         if not isinstance(table.path, pd.DataFrame):
             table.path = folder / Path(table.path).expanduser()
     for layer in config.layers.values():
-        layer.keep = layer.keep and folder / Path(layer.keep).expanduser()
+        layer.keep, layer.pathways = (
+            file and folder / Path(file).expanduser() for file in (layer.keep, layer.pathways)
+        )
     config.enrichment.gene_sets = [folder / Path(file).expanduser() for file in config.enrichment.gene_sets]
     for featurizer, options in config.features.items():
         place = ["features", featurizer]
@@ -182,8 +184,8 @@ def _resolve_layers(config: Config, fault: Fault) -> None:
     """Give each layer the study's `prepare` and `network` settings where it has none of its own."""
     shared = config.prepare.model_dump() | config.network.model_dump()
     for name, layer in config.layers.items():
-        if name == FUSED:
-            raise fault(["layers", name], "that is the name of the fused network. Choose another.")
+        if name in (FUSED, PATHWAYS):
+            raise fault(["layers", name], f"that is the name of the {name} network. Choose another.")
         own = layer.model_dump(exclude_unset=True, exclude={"path"})
         place = ["layers", name, "reduction"] if "reduction" in own else ["prepare", "reduction"]
         layer = config.layers[name] = LayerSettings.model_validate(overlay(shared, own) | {"path": layer.path})

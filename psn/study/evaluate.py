@@ -9,10 +9,12 @@ import pandas as pd
 from psn.folds import stratified_folds
 from psn.outcomes import Outcome, Survival
 from psn.study import findings, scoring, tables
+from psn.study.config import PATHWAYS
 from psn.study.engine import Step
 from psn.study.findings_plan import finding_steps, search_scores
 from psn.study.fitting import rows_of
 from psn.study.parts import Patients
+from psn.study.pathways import ranking
 from psn.study.plan import GraphPlan
 from psn.study.roster import BASELINES, Roster
 from psn.study.task_plan import TaskPlan, prediction_table
@@ -64,6 +66,7 @@ class Evaluation:
             "kind": plan.training.kind,
             "training_patients": len(plan.training.patients),
             "scored_patients": len(self._scored(plan.task).patients),
+            "vote": plan.model("vote").fitted,
             "notes": Step(tables.task_notes, plan.model("vote").fitted, *voters),
         }
 
@@ -125,6 +128,9 @@ class Evaluation:
             ]
             scores[model] = Step(scoring.score, judge, *folds, stage="scores")
             self.rows.append(Step(scoring.metric_rows, task, model, scores[model]))
+            if isinstance(outcome, Survival) and model == "vote":
+                curves = Step(scoring.survival_curves, *folds)
+                self.tables.append(Step(tables.labelled, task, model, "survival_curves", curves))
             if isinstance(outcome, Survival):
                 low_survival.append(
                     Step(tables.labelled, task, model, "low_survival", Step(scoring.low_survival, judge, *folds))
@@ -159,6 +165,9 @@ class Evaluation:
         plan = single.tasks[task] if single else self.final[task]
         weights = Step(tables.weights_table, plan.roster.votes["vote"], plan.model("vote").fitted)
         self.tables.append(Step(tables.labelled, task, "vote", "weights", weights))
+        if self.config.has_pathways:
+            networks = (plan.graph.network(PATHWAYS, outcome).fitted for outcome in [plan.outcome, *plan.fold_outcomes])
+            self.tables.append(Step(tables.labelled, task, PATHWAYS, "pathways", Step(ranking, *networks)))
         self.tables += finding_steps(plan, annotation, (single.patients, self._scored(task)) if single else None)
         for name, spec in plan.roster.voters.items():
             for measure, value in search_scores(plan, spec).items() if spec.searches else ():

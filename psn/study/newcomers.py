@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from psn.errors import InputError, examples, suggestion
+from psn.prepare import adaptation
 from psn.readers.tables import Source, describe, read_table
 from psn.store.folder import Store
 from psn.study.cohort import all_patients
@@ -13,37 +15,78 @@ from psn.study.engine import Step, execute
 from psn.study.parts import CLINICAL, Part, Patients
 
 
-def carry(
-    store: Store,
-    manifest: dict[str, Any],
-    parts: list[dict[str, Any]],
-    layers: Mapping[str, Source],
-    clinical: Source | None,
-) -> Any:
-    """The last part's output for the patients in these tables. The store is only read."""
-    config, last = manifest["config"], Part.from_json(parts, store)
-    tables = {name: pd.DataFrame(index=pd.Index([], name="sample_id")) for name in [CLINICAL, *config["layers"]]}
-    for name, source in layers.items():
-        if name not in config["layers"]:
-            raise InputError(f"The study has no layer {name!r}. {suggestion(name, config['layers'])}")
-        settings, known = config["layers"][name], store.load(manifest["layers"][name]["step"]).columns
-        tables[name] = read_table(
-            source, name, id_column=settings["id"], among=known, text=settings["similarity"] == "gower"
-        )
-    if clinical is not None:
-        readers = [part for part in last.upstream() if part.move == "prepare" and part.inputs == [CLINICAL]]
-        needed = [column for part in readers for column in store.load(part.key).inputs_]
-        id_column = (config["clinical"] or {}).get("id")
-        tables[CLINICAL] = read_table(clinical, "clinical", id_column=id_column, columns=needed, text=True)
+class Newcomers:
+    """Reads and checks the tables once. The store is only read.
+
+    Parameters
+    ----------
+    adapt
+        Map each layer's features onto their training distribution. Then a patient's result depends on its batch.
+    """
+
+    def __init__(
+        self, store: Store, manifest: dict[str, Any], layers: Mapping[str, Source], clinical: Source | None, adapt: bool
+    ) -> None:
+        self.store, self.manifest = store, manifest
+        nobody = pd.DataFrame(index=pd.Index([], name="sample_id"))
+        self.tables = dict.fromkeys([CLINICAL, *manifest["layers"]], nobody)
+        self.flags: dict[str, pd.Index] = {}
         for name, source in layers.items():
-            if not tables[name].index.isin(tables[CLINICAL].index).any():
+            self._read_layer(name, source, adapt)
+        if clinical is not None:
+            self._read_clinical(clinical, layers)
+        patients = all_patients(*self.tables.values())
+        if not len(patients):
+            raise InputError("There are no patients. Give at least one layer, as in --layer NAME=FILE.")
+        self.tables[CLINICAL] = self.tables[CLINICAL].reindex(patients)
+        self.patients = Patients({name: Step.given(table) for name, table in self.tables.items()})
+
+    def _read_layer(self, name: str, source: Source, adapt: bool) -> None:
+        if name not in self.manifest["layers"]:
+            raise InputError(f"The study has no layer {name!r}. {suggestion(name, self.manifest['layers'])}")
+        settings, known = (
+            self.manifest["config"]["layers"][name],
+            self.store.load(self.manifest["layers"][name]["step"]),
+        )
+        is_text = settings["similarity"] == "gower"
+        table = self.tables[name] = read_table(
+            source, name, id_column=settings["id"], among=known.columns, text=is_text
+        )
+        if is_text:
+            return
+        batch, training = table.dropna(how="all"), known[known.index.isin(self.store.load(self.manifest["nodes"]))]
+        if adapt and len(batch) < adaptation.FEWEST:
+            raise InputError(
+                f"{describe(source, name)} has {len(batch)} patients, and adapting needs {adaptation.FEWEST} or more. "
+                "Add other patients from the same platform."
+            )
+        if adapt:
+            self.tables[name], self.flags[f"adapted:{name}"] = adaptation.adapted(table, training), batch.index
+        elif len(batch) >= adaptation.FEWEST and adaptation.is_shifted(batch, training):
+            self.flags[f"batch_shift:{name}"] = batch.index
+
+    def _read_clinical(self, source: Source, layers: Mapping[str, Source]) -> None:
+        parts = self.manifest.get("predictor", [])
+        readers = [part["step"] for part in parts if part["move"] == "prepare" and part["inputs"] == [CLINICAL]]
+        needed = [column for key in readers for column in self.store.load(key).inputs_]
+        id_column = (self.manifest["config"]["clinical"] or {}).get("id")
+        table = self.tables[CLINICAL] = read_table(source, "clinical", id_column=id_column, columns=needed, text=True)
+        for name, layer in layers.items():
+            if not self.tables[name].index.isin(table.index).any():
                 raise InputError(
-                    f"{describe(source, name)} and {describe(clinical, 'clinical')} share no patient ID: the first "
-                    f"has {examples(tables[name].index, 3)}, the second {examples(tables[CLINICAL].index, 3)}."
+                    f"{describe(layer, name)} and {describe(source, 'clinical')} share no patient ID: the first "
+                    f"has {examples(self.tables[name].index, 3)}, the second {examples(table.index, 3)}."
                 )
-    patients = all_patients(*tables.values())
-    if not len(patients):
-        raise InputError("There are no patients. Give at least one layer, as in --layer NAME=FILE.")
-    tables[CLINICAL] = tables[CLINICAL].reindex(patients)
-    step = Patients({name: Step.given(table) for name, table in tables.items()}).through(last)
-    return execute([step])[step.key]
+
+    def through(self, *parts: Part) -> list[Any]:
+        steps = [self.patients.through(part) for part in parts]
+        values = execute(steps)
+        return [values[step.key] for step in steps]
+
+    def predictions(self) -> pd.DataFrame:
+        (table,) = self.through(Part.from_json(self.manifest["predictor"], self.store))
+        for flag, who in {"training_patient": self.store.load(self.manifest["trained_on"]), **self.flags}.items():
+            table["flags"] = np.where(
+                table.index.isin(who), (f"{flag};" + table["flags"]).str.rstrip(";"), table["flags"]
+            )
+        return table

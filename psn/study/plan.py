@@ -14,7 +14,7 @@ from psn import registry
 from psn.networks.settings import NetworkSettings
 from psn.prepare.reduction import REDUCTIONS
 from psn.study import fitting
-from psn.study.config import FUSED
+from psn.study.config import FUSED, PATHWAYS
 from psn.study.engine import Step
 from psn.study.parts import CLINICAL, Part, Patients
 from psn.study.schema import Config
@@ -26,8 +26,11 @@ if TYPE_CHECKING:
 class GraphPlan:
     """Layers, networks and features on one set of nodes. `keep` saves them in the store."""
 
-    def __init__(self, config: Config, sources: dict[str, Step], nodes: pd.Index, *, keep: bool) -> None:
-        self.config, self.sources, self.keep = config, sources, keep
+    def __init__(
+        self, config: Config, sources: dict[str, Step], gene_sets: dict[str, Step], nodes: pd.Index, *, keep: bool
+    ) -> None:
+        self.config, self.sources, self.gene_sets, self.keep = config, sources, gene_sets, keep
+        self.node_ids = nodes
         self.nodes = self.patients(nodes, are_nodes=True)
         self.network = cache(self._network)
 
@@ -36,6 +39,8 @@ class GraphPlan:
         return Patients({name: Step(fitting.rows_of, table, chosen) for name, table in self.sources.items()}, **how)
 
     def reads_outcomes(self, network: str) -> bool:
+        if network == PATHWAYS:
+            return True
         layers = self.config.layers.values() if network == FUSED else [self.config.layers[network]]
         return any(getattr(REDUCTIONS.get(layer.reduction["name"]), "reads", None) for layer in layers)
 
@@ -68,10 +73,11 @@ class GraphPlan:
 
     def _network(self, name: str, outcome: Step | None) -> Part:
         layers = self.config.layers
+        if name == PATHWAYS:
+            return self._pathways(outcome)
         if name != FUSED:
-            settings = NetworkSettings(**layers[name].model_dump(include=set(NetworkSettings.model_fields)))
             layer = self.layer(name, outcome)
-            call: tuple[Any, ...] = fitting.fit_network, settings, self.nodes.through(layer)
+            call: tuple[Any, ...] = fitting.fit_network, self._network_settings(name), self.nodes.through(layer)
             return self._part("attach", name, [layer], "networks", *call, outcome=outcome)
         views = [self.network(layer, outcome) for layer in layers]
         if len(views) == 1:
@@ -80,6 +86,22 @@ class GraphPlan:
         thin_to = None if "all" in sizes else max(sizes)
         call = fitting.fit_fusion, self.config.fusion, thin_to, *(view.fitted for view in views)
         return self._part("attach", name, [*views], "networks", *call, outcome=outcome)
+
+    def _network_settings(self, layer: str) -> NetworkSettings:
+        return NetworkSettings(**self.config.layers[layer].model_dump(include=set(NetworkSettings.model_fields)))
+
+    def _pathways(self, outcome: Step | None) -> Part:
+        """The gene sets' networks are built once. Only the choice among them reads outcomes."""
+        from psn.study import pathways
+
+        settings, layers, candidates = self.config.pathways, [self.prepared(name) for name in self.gene_sets], []
+        for layer, (name, gene_sets) in zip(layers, self.gene_sets.items(), strict=True):
+            rule = gene_sets, self.config.layers[name].gene_pattern, settings.min_features, self._network_settings(name)
+            candidates.append(
+                Step(pathways.pathways_of, name, *rule, self.nodes.through(layer), stage="networks", about=name)
+            )
+        call = pathways.select_pathways, settings.top, outcome, *candidates
+        return self._part("attach", PATHWAYS, [*layers], "networks", *call, outcome=outcome)
 
     def features(self, network: str, featurizer: str, outcome: Step | None) -> Part:
         graph = self.network(network, outcome)

@@ -9,7 +9,7 @@ from psn.errors import suggestion
 from psn.models.base import task_kind
 from psn.registry import accepts, source_of
 from psn.stored import Stored
-from psn.study.config import FUSED, Fault, Place, checked_plugin, find
+from psn.study.config import FUSED, PATHWAYS, Fault, Place, checked_plugin, find
 from psn.study.schema import Choice, Config, VoterSettings
 
 BASELINES = ("clinical", "no_graph")
@@ -81,11 +81,13 @@ def _expand(name: str, group: VoterSettings, config: Config, task: str, fault: F
         raise fault(place, "give it `layers`, `networks` or `covariates` to read.")
     if group.features and not group.networks:
         raise fault([*place, "features"], "say under `networks` whose features to read.")
+    if PATHWAYS in group.networks and not config.has_pathways:
+        return []
     featurizers, specs = list(config.features), []
     from_task = {"horizons": config.horizons_of(task), "year": config.tasks[task].year}
     for *inputs, (label, model, cls) in product(
         _alternatives(group.layers, layers, layers, [*place, "layers"], fault),
-        _alternatives(group.networks, layers, [*layers, FUSED], [*place, "networks"], fault),
+        _alternatives(group.networks, layers, [*layers, FUSED, PATHWAYS], [*place, "networks"], fault),
         _alternatives(group.features, featurizers, featurizers, [*place, "features"], fault),
         models,
     ):

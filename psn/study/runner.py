@@ -14,7 +14,7 @@ from psn.outcomes import Labels, Outcome, Survival
 from psn.prepare.reduction import REDUCTIONS
 from psn.store.folder import Store
 from psn.study.cohort import Cohort
-from psn.study.config import FUSED, Fault
+from psn.study.config import FUSED, PATHWAYS, Fault
 from psn.study.engine import Step, execute, versions
 from psn.study.parts import CLINICAL
 from psn.study.plan import GraphPlan
@@ -37,12 +37,13 @@ class StudyPlan:
             raise InputError(f"The config has no task {unknown[0]!r}. {suggestion(unknown[0], config.tasks)}")
         tables = {CLINICAL: cohort.covariates, **cohort.layers}
         self.sources = {name: Step.given(table, keep=True) for name, table in tables.items()}
+        self.gene_sets = {name: Step.given(sets) for name, sets in cohort.pathways.items()}
         self.transductive = config.evaluation.mode == "transductive"
         self.graph = self.graph_without(cohort.test, keep=True)
 
     def graph_without(self, test: pd.Index, *, keep: bool) -> GraphPlan:
         nodes = self.cohort.patients if self.transductive else self.cohort.patients.difference(test)
-        return GraphPlan(self.config, self.sources, nodes, keep=keep)
+        return GraphPlan(self.config, self.sources, self.gene_sets, nodes, keep=keep)
 
     def training(self, task: str, test: pd.Index) -> Outcome:
         return self.cohort.outcomes[task].among(self.cohort.patients.difference(test))
@@ -61,6 +62,7 @@ class StudyPlan:
             "versions": versions(),
             "patients": len(self.cohort.patients),
             "test_patients": len(self.cohort.test),
+            "nodes": Step.given(self.graph.node_ids, keep=True),
             "covariates": self.sources[CLINICAL],
             "outcomes": Step.given(self.cohort.outcome_columns, keep=True),
             "layers": {name: self._layer(name) for name in self.config.layers},
@@ -77,7 +79,7 @@ class StudyPlan:
     def _networks(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Every network with its features. One that depends on an outcome is built for each task."""
         test = self.graph.patients(self.cohort.test[:0] if self.transductive else self.cohort.test)
-        for name in [*self.config.layers, FUSED]:
+        for name in [*self.config.layers, FUSED, *([PATHWAYS] if self.gene_sets else [])]:
             for task in self.tasks if self.graph.reads_outcomes(name) else [""]:
                 outcome = (
                     Step.given(self.training(task, self.cohort.test), is_outcome=True, keep=True) if task else None

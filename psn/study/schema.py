@@ -90,6 +90,7 @@ class PrepareSettings(Settings):
 
 class LayerSettings(TableSettings, PrepareSettings, NetworkSettings):
     columns: Names | None = None
+    pathways: Source | None = None
 
 
 class SubgroupSettings(Settings):
@@ -142,6 +143,11 @@ class EvaluationSettings(Settings):
     permutations: NonNegativeInt = 0
 
 
+class PathwaySettings(Settings):
+    top: PositiveInt = 10
+    min_features: Annotated[int, Field(ge=3)] = 5
+
+
 class EnrichmentSettings(Settings):
     gene_sets: Annotated[list[Source], BeforeValidator(_listed)] = Field(default=[])
     unions: dict[Name, Names] = Field(default={})
@@ -185,6 +191,11 @@ class Config(Settings):
     voters: dict[Name, VoterSettings] = Field(default={})
     vote: VoteSettings = VoteSettings()
     enrichment: EnrichmentSettings = EnrichmentSettings()
+    pathways: PathwaySettings = PathwaySettings()
+
+    @property
+    def has_pathways(self) -> bool:
+        return any(layer.pathways for layer in self.layers.values())
 
     def horizons_of(self, task: str) -> list[float]:
         own = self.tasks[task]

@@ -136,6 +136,10 @@ def low_survival(judge: SurvivalJudge, *folds: HeldOut) -> pd.DataFrame:
     return judge.low_survival(folds)
 
 
+def survival_curves(*folds: HeldOut) -> pd.DataFrame:
+    return pd.concat([fold.vote.curves(fold.table["risk"]) for fold in folds], ignore_index=True)
+
+
 def adjusted(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """Holm's adjustment over the models of one task, at each horizon."""
     return {

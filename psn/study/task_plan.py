@@ -31,6 +31,8 @@ class TaskPlan:
         self.folds = stratified_folds(
             outcome.strata, self.config.vote.folds, self.config.seed, self.config.vote.repeats, outcome.group
         )
+        rests = (outcome.among(outcome.patients[~held_out]) for _, held_out in held_out_masks(self.folds))
+        self.fold_outcomes = [Step.given(rest, is_outcome=True) for rest in rests]
         self.voter, self.model = cache(self._voter), cache(self._model)
 
     def _voter(self, name: str) -> tuple[Part, Step]:
@@ -43,8 +45,7 @@ class TaskPlan:
             fitted = Step(voter.Voter, spec, seed, self.outcome, self.folds, *views, keep=keep, **label)
             return Part("score", fitted, [*inputs], name), Step(voter.out_of_fold, fitted, keep=True)
         scores = []
-        for _, held_out in held_out_masks(self.folds):
-            rest = Step.given(self.training.among(self.training.patients[~held_out]), is_outcome=True)
+        for (_, held_out), rest in zip(held_out_masks(self.folds), self.fold_outcomes, strict=True):
             fold_views = map(self.nodes.through, self.graph.inputs(spec, rest))
             fold = spec, seed, rest, self.training.patients[held_out], *fold_views
             scores.append(Step(voter.score_fold, *fold, keep=True, **label))

@@ -1,0 +1,180 @@
+"""The papers' studies on the real cohorts, printed as the tables of docs/grimes2018.md and docs/svr_nb.md.
+
+Name the parts to run: grimes, grimes_as_published, svr, svr_full. Stores go to $PSN_STORES, or to temporary folders.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from timing import COHORTS, layer  # isort: skip
+
+import numpy as np
+import pandas as pd
+from ruamel.yaml import YAML
+
+import psn
+from psn.models import GeneticSelector
+
+GMT = sorted((COHORTS.parent / "formats/gmt").glob("*.gmt"))
+FEATURES = ["centrality", "node2vec", "diffusion", "modularity"]
+HIGH_RISK = {"column": "high_risk", "value": "Y"}
+
+
+def run(cohort, preset, subgroup=None, **changes):
+    """The cohort's own study, cut down to its survival task."""
+    folder = COHORTS / cohort
+    config = YAML(typ="safe").load(folder / "study.yaml")
+    config["clinical"]["path"] = folder / "clinical.csv"
+    patterns = {"transcripts": r"^[^.]+"}
+    config["layers"] = {
+        name: {"path": folder / file, "gene_pattern": patterns.get(name)} for name, file in config["layers"].items()
+    }
+    config["tasks"] = {name: task | {"subgroup": subgroup} for name, task in config["tasks"].items() if "time" in task}
+    stores, start = os.environ.get("PSN_STORES"), time.perf_counter()
+    study = psn.run(config | changes, stores and Path(stores, f"{preset}_{cohort}"), preset=preset, progress=False)
+    print(f"\n{cohort}, {preset}: {time.perf_counter() - start:.0f} s\n")
+    return study
+
+
+def cell(scores, model, measure, bounds=False):
+    if (model, measure) not in scores.index:
+        return ""
+    value, lower, upper = scores.loc[(model, measure), ["value", "lower", "upper"]]
+    return f"{value:.3f} ({lower:.2f}–{upper:.2f})" if bounds else f"{value:.2f}"
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def grimes():
+    voters = {
+        "joined": {"like": "aft", "layers": ["transcripts", "introns"]},
+        "ensemble": {"models": "bagged_aft", "layers": "all", "covariates": True},
+        "graph": {"like": "aft", "networks": "fused", "features": "each", "vote": False},
+    }
+    enrichment = {
+        "gene_sets": GMT,
+        "unions": {"paper": ["aft.genes.elastic_net", "aft.transcripts.elastic_net", "joined.elastic_net"]},
+    }
+    prefixes = {"G": "aft.genes", "T": "aft.transcripts", "I": "aft.introns", "TI": "joined"}
+    learners = enumerate(["pls", "sparse_pls", "lasso", "elastic_net"], 1)
+    names = {
+        f"{prefix}.{learner}": f"{short}-{number}" for number, learner in learners for short, prefix in prefixes.items()
+    }
+    reference = COHORTS.parent / "reference"
+    for endpoint in ("OS", "EFS"):
+        study = run(
+            f"seqc_{endpoint.lower()}", "grimes2018", HIGH_RISK, voters=voters, features=FEATURES, enrichment=enrichment
+        )
+        scores, low = (
+            study.metrics.set_index(["model", "measure"]),
+            study.result("low_survival").query("horizon == 730").set_index("model"),
+        )
+        published = pd.read_csv(reference / "grimes_published_measures.csv").query(f"endpoint == '{endpoint}'")
+        published = published.assign(model=published["model"].str.upper()).set_index(["model", "measure"])["estimate"]
+        recomputed = (
+            pd.read_csv(reference / "grimes_recomputed.csv").query(f"endpoint == '{endpoint}'").set_index("model")
+        )
+        for model in study.metrics["model"].unique():
+            name = names.get(model, model)
+            theirs = [
+                published.get((name.upper(), "c-index")),
+                recomputed["rmse_ipcw"].get(name),
+                recomputed["n_lps2"].get(name),
+                published.get((name.upper(), "LPS2")),
+            ]
+            c, rmse, size, p = (
+                "" if value is None else form(value)
+                for value, form in zip(
+                    theirs, ["{:.3f}".format, "{:.2f}".format, int, lambda log: f"{10**log:.2g}"], strict=True
+                )
+            )
+            own = low.loc[model]
+            row(
+                name,
+                cell(scores, model, "c_index", True),
+                c,
+                cell(scores, model, "rmse"),
+                rmse,
+                own["patients_low"],
+                size,
+                f"{own['p']:.2g} ({own['p_adjusted']:.2g})",
+                p,
+            )
+        print(study.result("enrichment").query("model == 'paper'").iloc[:3, 3:11].to_string())
+
+
+def grimes_as_published():
+    """The gene models with the published code's choices put back."""
+    models = [
+        {"name": "aft", "as": learner, "learner": learner, "tail": "last_event"}
+        | ({"intercept": "frozen"} if "pls" in learner else {"unpenalized": [0, 1, 2]})
+        for learner in ("pls", "sparse_pls", "lasso", "elastic_net")
+    ]
+    for cohort in ("seqc_os", "seqc_efs"):
+        study = run(
+            cohort, "grimes2018", HIGH_RISK, voters={"aft": {"models": models, "layers": "genes", "covariates": False}}
+        )
+        scores, low = (
+            study.metrics.set_index(["model", "measure"]),
+            study.result("low_survival").query("horizon == 730"),
+        )
+        for own in low[low["model"].str.startswith("aft")].itertuples():
+            row(
+                own.model,
+                cell(scores, own.model, "c_index", True),
+                cell(scores, own.model, "rmse"),
+                own.patients_low,
+                f"{own.p:.2g}",
+            )
+
+
+def svr():
+    graph = {"graph": {"like": "svr", "networks": "fused", "features": "all"}}
+    imputing = {"imputing": {"models": {"name": "svr", "train_on": "all"}, "layers": "all", "vote": False}}
+    for cohort, subgroup in [("seqc_os", HIGH_RISK), ("metabric", None)]:
+        study = run(
+            cohort, "svr_nb", subgroup, voters=graph | imputing, features=FEATURES, evaluation={"permutations": 1}
+        )
+        scores = study.metrics.set_index(["model", "measure"])
+        for model in study.metrics["model"].unique():
+            plain = [
+                "search_fitness",
+                "search_fitness_permuted",
+                "mean_absolute_error",
+                "shortfall",
+                "accuracy",
+                "mcc",
+                "auc",
+            ]
+            row(
+                model,
+                *(cell(scores, model, name, True) for name in ("squared_correlation", "c_index")),
+                *(cell(scores, model, name) for name in plain),
+            )
+
+
+def svr_full():
+    """One of the paper's 30 runs on the 104 deaths, and on as many columns of simulated noise as the paper had."""
+    deaths = pd.read_csv(COHORTS / "seqc_panel/clinical.csv", index_col=0).query("os_event == 1 and os_days >= 30")
+    years = deaths["os_days"].to_numpy() / 365
+    for name, X in {
+        "124 genes": layer("mrna", "seqc_panel").loc[deaths.index].to_numpy(),
+        "783 noise": np.random.default_rng(0).normal(size=(len(years), 783)),
+    }.items():
+        start = time.process_time()
+        selector = GeneticSelector(runs=1).fit(X, years)
+        row(
+            name,
+            len(years),
+            len(selector.signature_),
+            f"{selector.search_fitness_:.3f}",
+            f"{time.process_time() - start:.0f} s",
+        )
+
+
+for part in sys.argv[1:]:
+    {"grimes": grimes, "grimes_as_published": grimes_as_published, "svr": svr, "svr_full": svr_full}[part]()
