@@ -8,11 +8,10 @@ import sys
 import time
 from pathlib import Path
 
-from timing import COHORTS, layer  # isort: skip
+from timing import COHORTS, cell, layer, row, study_config  # isort: skip
 
 import numpy as np
 import pandas as pd
-from ruamel.yaml import YAML
 
 import psn
 from psn.models import GeneticSelector
@@ -24,29 +23,14 @@ HIGH_RISK = {"column": "high_risk", "value": "Y"}
 
 def run(cohort, preset, subgroup=None, **changes):
     """The cohort's own study, cut down to its survival task."""
-    folder = COHORTS / cohort
-    config = YAML(typ="safe").load(folder / "study.yaml")
-    config["clinical"]["path"] = folder / "clinical.csv"
-    patterns = {"transcripts": r"^[^.]+"}
-    config["layers"] = {
-        name: {"path": folder / file, "gene_pattern": patterns.get(name)} for name, file in config["layers"].items()
-    }
+    config = study_config(cohort)
+    if "transcripts" in config["layers"]:
+        config["layers"]["transcripts"] = {"path": config["layers"]["transcripts"], "gene_pattern": r"^[^.]+"}
     config["tasks"] = {name: task | {"subgroup": subgroup} for name, task in config["tasks"].items() if "time" in task}
     stores, start = os.environ.get("PSN_STORES"), time.perf_counter()
     study = psn.run(config | changes, stores and Path(stores, f"{preset}_{cohort}"), preset=preset, progress=False)
     print(f"\n{cohort}, {preset}: {time.perf_counter() - start:.0f} s\n")
     return study
-
-
-def cell(scores, model, measure, bounds=False):
-    if (model, measure) not in scores.index:
-        return ""
-    value, lower, upper = scores.loc[(model, measure), ["value", "lower", "upper"]]
-    return f"{value:.3f} ({lower:.2f}–{upper:.2f})" if bounds else f"{value:.2f}"
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def grimes():

@@ -53,3 +53,25 @@ def dense_network(table, power=6):
 
     settings = NetworkSettings(similarity="pearson", standardize=False, neighbors="all", power=power)
     return LayerNetwork().fit(Profiles(table), settings).graph_
+
+
+def study_config(cohort):
+    """A cohort's own config, with DataFrames for its files."""
+    import pandas as pd
+    from ruamel.yaml import YAML
+
+    config = YAML(typ="safe").load(COHORTS / cohort / "study.yaml")
+    config["clinical"]["path"] = pd.read_csv(COHORTS / cohort / "clinical.csv", index_col=0)
+    config["layers"] = {name: layer(name, cohort) for name in config["layers"]}
+    return config
+
+
+def cell(scores, model, measure, bounds=False):
+    if (model, measure) not in scores.index:
+        return ""
+    value, lower, upper = scores.loc[(model, measure), ["value", "lower", "upper"]]
+    return f"{value:.3f} ({lower:.2f}–{upper:.2f})" if bounds else f"{value:.2f}"
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -7,9 +7,12 @@ from psn.jit import kernel, vector_kernel
 from psn.nearest import TIE
 
 
-def clustering(weights: Matrix) -> np.ndarray:
-    neighbours = (weights != 0).sum(axis=1)
-    return _triangles(_cube_root(weights)) / np.maximum(neighbours * (neighbours - 1), 1) / (weights.max() or 1)
+def clustering(weights: Matrix, attached: Matrix | None = None) -> np.ndarray:
+    """Of the nodes, or of patients who are attached to them by these edges."""
+    roots = _cube_root(weights)
+    edges = roots if attached is None else _cube_root(attached)
+    neighbours = (edges != 0).sum(axis=1)
+    return _triangles(edges, roots) / np.maximum(neighbours * (neighbours - 1), 1) / (weights.max() or 1)
 
 
 def iterative_degree(weights: Matrix) -> np.ndarray:
@@ -30,8 +33,8 @@ def _cube_root(weights: Matrix) -> Matrix:
     return np.cbrt(weights) if isinstance(weights, np.ndarray) else weights.power(1 / 3)
 
 
-def _triangles(roots: Matrix) -> np.ndarray:
-    return ((roots @ roots.T) * roots).sum(axis=1)
+def _triangles(edges: Matrix, roots: Matrix) -> np.ndarray:
+    return ((edges @ roots.T) * edges).sum(axis=1)
 
 
 def _peel(weights: Matrix, *, triangles: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +46,7 @@ def _peel(weights: Matrix, *, triangles: bool) -> tuple[np.ndarray, np.ndarray]:
     values, step, left = np.zeros(n), np.zeros(n, np.int64), np.arange(n)
     while len(left):
         links = as_sparse(weights)
-        sums = _triangles(weights) if triangles else weights.sum(axis=1)
+        sums = _triangles(weights, weights) if triangles else weights.sum(axis=1)
         order, found = _peel_round(links.indptr, links.indices.view(np.uint32), links.data, sums, triangles)
         values[left[order]], step[left[order]] = found, n - len(left) + np.arange(len(order))
         kept = np.delete(np.arange(len(left)), order)

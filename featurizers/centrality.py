@@ -14,7 +14,7 @@ from psn.featurizers._walk_counts import eigenvector_katz_hits, pagerank
 from psn.featurizers.base import Featurizer
 from psn.graph import Edges, Matrix, PatientGraph, as_dense, as_sparse
 from psn.registry import register_featurizer
-from psn.scaling import Scaler
+from psn.scaling import Scaler, reciprocal
 
 Metric = Literal[
     "degree",
@@ -87,6 +87,19 @@ class Centrality(Featurizer):
             joined = sparse.block_array([[links, row.T], [row, None]], format="csr")
             values[patient] = centralities(joined if edges.graph.is_sparse else as_dense(joined), self.metrics)[-1]
         return self._table(values, edges.patients)
+
+    def from_own_edges(self, edges: Edges) -> pd.DataFrame:
+        """The metrics that a patient's own edges settle, the nodes' values staying as they are. The rest are NaN."""
+        graph, nodes = edges.graph, self.values_
+        nodes = nodes * self.scaler_.scale_ + self.scaler_.mean_ if self.standardize else nodes
+        found = {"degree": edges.weights.sum(axis=1), "clustering": clustering(graph.adjacency, edges.weights)}
+        for name in {"eigenvector", "katz", "hits", "pagerank"} & set(self.metrics):
+            # Each is the same affine function, at every node, of the weighted sum over its neighbours.
+            passed = nodes[name].to_numpy() * (reciprocal(graph.degree) if name == "pagerank" else 1)
+            slope, offset = np.linalg.lstsq(np.c_[graph.adjacency @ passed, np.ones(len(graph))], nodes[name])[0]
+            found[name] = slope * (edges.weights @ passed) + offset
+        table = pd.DataFrame(found, edges.patients).reindex(columns=self.metrics)
+        return self._table(table.to_numpy(), edges.patients).where(table.notna())
 
     def _table(self, values: np.ndarray, patients: pd.Index) -> pd.DataFrame:
         return pd.DataFrame(self.scaler_.transform(values) if self.standardize else values, patients, self.metrics)

@@ -1,6 +1,5 @@
 """Module membership, from spectral clustering, block models or Leiden."""
 
-import random
 import threading
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -12,12 +11,12 @@ from annotated_types import Gt, MinLen
 from psn.featurizers._block_model import fit_block_model
 from psn.featurizers._spectral import spectral_partitions
 from psn.featurizers.base import Featurizer
-from psn.graph import PatientGraph, import_graph_tool, submatrix
+from psn.graph import PatientGraph, import_graph_tool, seeded_igraph, submatrix
 from psn.registry import register_featurizer
 
 Method = Literal["spectral", "block_model", "leiden"]
 
-_global_random_state = threading.Lock()  # igraph and graph-tool each have one generator per process
+_global_random_state = threading.Lock()  # graph-tool has one generator per process
 
 
 @register_featurizer("modularity")
@@ -89,14 +88,8 @@ class Modularity(Featurizer):
 
 
 def _leiden(graph: PatientGraph, resolution: float, seed: int) -> np.ndarray:
-    import igraph
-
-    with _global_random_state:
-        igraph.set_random_number_generator(random.Random(seed))
-        try:
-            found = graph.to_igraph().community_leiden("modularity", "weight", resolution, n_iterations=5)
-        finally:
-            igraph.set_random_number_generator(random)
+    with seeded_igraph(seed):
+        found = graph.to_igraph().community_leiden("modularity", "weight", resolution, n_iterations=5)
     return np.array(found.membership)
 
 

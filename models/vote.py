@@ -73,11 +73,23 @@ class Vote(Stored):
         """The prediction columns of `n` patients, and a mask of patients for each flag."""
         raise NotImplementedError
 
-    def _mean(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The weighted mean over the voters that score each patient, and where there is none."""
+    def explain(self, voters: Sequence[np.ndarray], predicted: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Per patient (rows) each voter's share, and its standardised risk or its support for the predicted label."""
+        opinions = self._opinions(voters, predicted)
+        return self._shares(opinions).T, opinions.T
+
+    def _opinions(self, voters: Sequence[np.ndarray], predicted: pd.DataFrame) -> np.ndarray:
+        raise NotImplementedError
+
+    def _shares(self, scores: np.ndarray) -> np.ndarray:
+        """The weights, renormalised over the voters that score each patient."""
         weights = self.weights_[:, None] * _scored(scores)
-        total = weights.sum(axis=0)
-        return np.einsum("vp,vp...->p...", weights * reciprocal(total), np.nan_to_num(scores)), total == 0
+        return weights * reciprocal(weights.sum(axis=0))
+
+    def _mean(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted mean, and the patients for whom there is none."""
+        shares = self._shares(scores)
+        return np.einsum("vp,vp...->p...", shares, np.nan_to_num(scores)), shares.sum(axis=0) == 0
 
 
 def _scored(scores: np.ndarray) -> np.ndarray:
@@ -112,8 +124,14 @@ class SurvivalVote(Vote):
         self.bound_hazard_ = reached[order[too_many[0]]] if len(too_many) else np.inf
         return self
 
+    def _standardised(self, scores: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(scores), np.nan, self.scaler_.transform(scores.T).T)
+
     def _risk(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._mean(np.where(np.isnan(scores), np.nan, self.scaler_.transform(scores.T).T))
+        return self._mean(self._standardised(scores))
+
+    def _opinions(self, voters: Sequence[np.ndarray], predicted: pd.DataFrame) -> np.ndarray:
+        return self._standardised(np.reshape(voters, (-1, len(predicted))))
 
     def _relative_hazard(self, risk: np.ndarray) -> np.ndarray:
         return np.exp(np.clip(self.slope_ * risk, -50, 50))
@@ -157,6 +175,13 @@ class LabelVote(Vote):
 
     def _stacked(self, voters: Sequence[np.ndarray], n: int) -> np.ndarray:
         return np.reshape(voters, (-1, n, len(self.classes_)))
+
+    def _calibrated(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def _opinions(self, voters: Sequence[np.ndarray], predicted: pd.DataFrame) -> np.ndarray:
+        called = np.searchsorted(self.classes_, predicted["label"].to_numpy(self.classes_.dtype))
+        return self._calibrated(self._stacked(voters, len(called)))[:, np.arange(len(called)), called]
 
     def _measure(self, merit: np.ndarray, codes: np.ndarray) -> None:
         self.performance_ = np.array(

@@ -18,6 +18,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("featurizers", "models", "plot"):
+        return import_module(f"psn.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'psn' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

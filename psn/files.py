@@ -5,11 +5,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from psn.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA = re.compile(r"[=@\t\r].|[+-](?!\d*\.?\d+([eE][+-]?\d+)?$).", re.DOTALL)
 
@@ -29,11 +30,11 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: "pd.DataFrame", path: Path, also: str = "") -> None:
     """CSV or TSV by extension, without the index. Text that would run as a formula gets an apostrophe."""
     formats = {suffix.lower() for suffix in path.suffixes[-2:]} & {".csv", ".tsv"}
     if not formats:
-        raise InputError(f"{path}: the name must end in .csv or .tsv, with or without .gz.")
+        raise InputError(f"{path}: the name must end in .csv or .tsv, with or without .gz{also and f', or in {also}'}.")
     table = table.rename(columns=_inert)
     for name in table.select_dtypes(exclude="number"):
         table[name] = table[name].map({cell: _inert(cell) for cell in table[name].unique()})

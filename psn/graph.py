@@ -1,6 +1,9 @@
 """The one graph type, dense or sparse, and the edges that attach patients to it."""
 
+import random
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -183,3 +186,19 @@ def import_graph_tool() -> Any:
             "run without it, with `engine: builtin`."
         ) from error
     return graph_tool.all
+
+
+_igraph_random_state = threading.Lock()
+
+
+@contextmanager
+def seeded_igraph(seed: int) -> Iterator[Any]:
+    """igraph has one random generator per process, so its users take turns."""
+    import igraph
+
+    with _igraph_random_state:
+        igraph.set_random_number_generator(random.Random(seed))
+        try:
+            yield igraph
+        finally:
+            igraph.set_random_number_generator(random)

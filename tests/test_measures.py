@@ -8,7 +8,8 @@ from psn.measures.bootstrap import interval, resample_counts
 from psn.measures.censoring import Resamples
 from psn.measures.classification import label_scores
 from psn.measures.concordance import concordance
-from psn.measures.curves import cumulative_hazard, kaplan_meier, kaplan_meier_table
+from psn.measures.curves import cumulative_hazard, kaplan_meier
+from psn.measures.greenwood import kaplan_meier_table
 from psn.measures.logrank import logrank
 from psn.measures.multiplicity import holm
 

@@ -160,3 +160,13 @@ def test_the_neighbourhood_voter_adds_covariates():
         for X in (neighbourhoods(fitted), neighbourhoods(fitted, age))
     )
     assert 0.6 < alone < both - 0.05
+
+
+@pytest.mark.parametrize("cuts", ["best", "random"])
+def test_the_survival_forest_ranks_as_scikit_survivals_does(cuts):
+    oracle = pytest.importorskip("sksurv.ensemble").RandomSurvivalForest(200, min_samples_leaf=8, random_state=0)
+    X = groups(600, 9, gap=0)[0]
+    y = lifetimes(np.abs(X[:, 0]) * 1.5 + X[:, 1], censoring=2)
+    ours, theirs = (model.fit(X[:300], y[:300]) for model in (models.SurvivalForest(cuts=cuts), oracle))
+    assert stats.spearmanr(ours.predict(X[300:]), theirs.predict(X[300:])).statistic > 0.9
+    assert ours.score(X[300:], y[300:]) > theirs.score(X[300:], y[300:]) - 0.015

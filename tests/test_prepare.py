@@ -136,3 +136,11 @@ def test_log_variation_matches_the_chi_square_rule_and_skips_z_scores():
     assert set(LogVariation(top=7).fit(table(values), None).kept_) == set(np.argsort(variance)[-7:])
     skipped = LogVariation().fit(table(stats.zscore(values)[:30]), None)
     assert (len(skipped.kept_), "skipped" in skipped.notes_[0]) == (300, True)
+
+
+def test_only_skewed_covariates_are_logged():
+    cells = pd.DataFrame(
+        {"nodes": [0, 0, 1, 1, 2, 3, 4, 7, 63], "age": range(40, 49), "rare": [0] * 8 + [1]}, ids(9)
+    ).astype(str)
+    prepared = PreparedLayer("covariates", log="auto", mixed=True).fit(cells).transform(cells).values
+    assert prepared.iloc[-1].tolist() == [6, 48, 1]

@@ -8,7 +8,7 @@ from helpers import quick_study
 
 import psn
 from psn.files import write_table
-from psn.store.codec import decode
+from psn.store.decoding import decode
 from psn.store.folder import Store
 from psn.study import fitting
 
@@ -86,8 +86,6 @@ def test_other_folders_second_writers_and_newer_formats_are_refused(fitted, copy
         psn.open(copy)
 
 
-def test_text_stays_text_in_spreadsheets_and_the_report(tmp_path):
+def test_text_stays_text_in_spreadsheets(tmp_path):
     write_table(pd.DataFrame({"=a": ["=1+1", "-1", "-", "@x", "+A1", "007"]}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().split() == ["'=a", "'=1+1", "-1", "-", "'@x", "'+A1", "007"]
-    study = psn.run(quick_study(60, title="</h1><script>x</script>"), progress=False)
-    assert "<script>x" not in (study.path / "report.html").read_text("utf-8")

@@ -11,6 +11,7 @@ from helpers import QUICK_FEATURES, as_new, ids, quick_study, written
 from sklearn.metrics import balanced_accuracy_score
 
 import psn
+from psn.report.summary import protocol, verdict
 from psn.study import fitting
 
 QUICK_PAPER = {"preset": "tranchevent2018", "vote": {"repeats": 1, "folds": 3}}
@@ -198,7 +199,7 @@ def test_strange_new_patients_are_flagged_and_not_extrapolated(fitted):
 def test_a_lone_late_event_gives_an_undefined_score():
     config = quick_study(30, split=None, tasks={"os": {"time": "days", "event": "died"}}, evaluation={"folds": 2})
     study = run(with_clinical(config, config["clinical"]["path"].assign(days=range(1, 31), died=[0] * 29 + [1])))
-    assert study.metrics["value"].isna().all()
+    assert study.metrics.query("measure == 'c_index'")["value"].isna().all()
     assert study.predictions["flags"].str.contains("unsupported:os").all()
 
 
@@ -209,7 +210,7 @@ def test_the_papers_preset_has_its_19_inputs_and_four_votes(caplog):
     assert len(models[7:]) == 19 * 3
     assert metric(study, "subtype", "vote", "mcc") == metric(study, "subtype", "integrated", "mcc")
     assert len(study.network()) == 90
-    assert "Transductive" in (study.path / "report.html").read_text("utf-8")
+    assert "Transductive" in protocol(study.manifest)
     assert "suits the task 'os'" in caplog.text
 
 
@@ -218,6 +219,93 @@ def test_a_clinical_table_can_be_a_gower_layer():
     clinic = {"path": config["clinical"]["path"], "similarity": "gower"}
     study = run(config | {"layers": {"clinic": clinic | {"columns": ["age", "sex"]}}})
     sex = clinic["path"]["sex"]
-    assert (study.neighbors("SIM03", network="clinic")["sex"] == sex["SIM03"]).all()
+    assert (study.neighbors("SIM03", network="clinic").table["sex"] == sex["SIM03"]).all()
     with pytest.raises(psn.InputError, match="holds the outcome"):
         run(config | {"layers": {"clinic": clinic}})
+
+
+def test_specimens_of_one_person_stay_together():
+    """On noise with two near-identical specimens each, ungrouped folds recognise most people."""
+    random, found = np.random.default_rng(0), []
+    values = np.repeat(random.normal(size=(60, 500)), 2, axis=0) + random.normal(0, 0.1, (120, 500))
+    clinical = pd.DataFrame(
+        {"person": np.arange(120) // 2, "y": np.arange(120) // 2 % 2, "set": np.arange(120) % 2}, ids(120)
+    )
+    config = {
+        "layers": {"noise": pd.DataFrame(values, ids(120))},
+        "tasks": {"y": {"label": "y"}},
+        "features": QUICK_FEATURES,
+    }
+    for group in (None, "person"):
+        study = run(config | {"clinical": {"path": clinical, "group": group}, "evaluation": {"folds": 3}})
+        found.append([metric(study, "y", "vote", "balanced_accuracy"), study.result("weights")["out_of_fold"].max()])
+    assert min(found[0]) > 0.7
+    assert max(found[1]) < 0.68
+    near = study.neighbors("P00000").data
+    assert (near["neighbors"][0]["sample_id"], near["neighbourhood_outcomes"]["y"]["patients"]) == ("P00001", 9)
+    with pytest.raises(psn.InputError, match="both the training and the test patients"):
+        run(config | {"clinical": {"path": clinical, "group": "person"}, "split": {"column": "set", "test": 1}})
+
+
+def test_the_vote_is_compared_with_its_baselines_on_the_same_resamples(fitted):
+    study = fitted[0]
+    row = study.result("comparisons").set_index(["task", "baseline"]).loc[("subtype", "clinical")]
+    ours, theirs = (metric(study, "subtype", model, "balanced_accuracy") for model in ("vote", "clinical"))
+    assert 0 < row["lower"] < row["difference"] == pytest.approx(ours - theirs)
+    assert verdict(study.result("comparisons"), "subtype").startswith("Omics data improved on the clinical model")
+
+
+def test_curves_agree_with_the_predicted_horizon(fitted):
+    study, config = fitted
+    new = study.predict(*as_new(config, study.predictions.index))
+    curves = study.survival_curves(new).pivot_table("survival", "sample_id", "time")
+    np.testing.assert_allclose(curves.to_numpy().ravel(), study.result("survival_curves")["survival"], rtol=1e-9)
+    before, after = curves.loc[:, :730].iloc[:, -1], curves.loc[:, 730:].iloc[:, 0]
+    assert ((before >= new["os_survival_730"]) & (new["os_survival_730"] >= after)).all()
+
+
+def test_a_batch_on_another_scale_is_flagged_and_can_be_adapted(fitted):
+    study, config = fitted
+    layers, clinical = as_new(config, study.predictions.index)
+    expected = study.predict(layers, clinical)
+    layers["expression"] = 2 ** layers["expression"]
+    assert not expected["flags"].str.contains("batch_shift").any()
+    assert study.predict(layers, clinical)["flags"].str.contains("batch_shift:expression").all()
+    adapted = study.predict(layers, clinical, adapt=True)
+    assert adapted["flags"].str.contains("adapted:expression").all()
+    assert adapted["os_risk"].corr(expected["os_risk"]) > 0.98
+    with pytest.raises(psn.InputError, match="adapting needs 10"):
+        study.predict({"expression": layers["expression"][:3]}, adapt=True)
+
+
+@pytest.mark.parametrize("informative", [True, False])
+def test_pathways_are_selected_inside_the_folds_and_ranked(tmp_path, informative):
+    values = np.random.default_rng(0).normal(size=(200, 600))
+    y = np.arange(200) // 2 % 2
+    values[:, 30:36] += 1.2 * informative * y[:, None]
+    (tmp_path / "sets.gmt").write_text(
+        "".join(f"set{at}\t\t" + "\t".join(map(str, range(6 * at, 6 * at + 6))) + "\n" for at in range(100))
+    )
+    config = {
+        "clinical": pd.DataFrame({"y": y, "set": np.arange(200) % 2}, ids(200)),
+        "layers": {"genes": {"path": pd.DataFrame(values, ids(200)), "pathways": tmp_path / "sets.gmt"}},
+        "tasks": {"y": {"label": "y"}},
+        "split": {"column": "set", "test": 1},
+        "pathways": {"top": 3},
+        "features": [],
+    }
+    study = run(config)
+    ranking, out_of_fold = (
+        study.result("pathways"),
+        study.result("weights").set_index("voter").loc["pathways", "out_of_fold"],
+    )
+    assert (len(ranking), ranking["selected"].sum(), len(study.neighbors("P00001", network="pathways@y").table)) == (
+        100,
+        3,
+        10,
+    )
+    if informative:
+        assert ranking.loc[0, ["gene_set", "share_of_folds"]].tolist() == ["set5", 1]
+        assert metric(study, "y", "pathways", "balanced_accuracy") > 0.75
+    else:
+        assert out_of_fold < 0.6 < ranking["training_score"][0]

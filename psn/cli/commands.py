@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
 from dataclasses import dataclass
+from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,8 @@ from cyclopts import App, Parameter
 
 import psn
 from psn.errors import InputError
+
+Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
 app = App(
     "psn",
@@ -23,7 +26,7 @@ class RunOptions:
     "The folder to keep everything in."
     preset: str | None = None
     "Use this preset in place of the config's."
-    task: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
+    task: Several = None
     "Run only these tasks."
     jobs: int | None = None
     "Threads; by default one per core."
@@ -81,7 +84,7 @@ def predict(
     store: Path,
     /,
     *,
-    layer: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    layer: Several = None,
     clinical: Path | None = None,
     output: Path,
     curves: Path | None = None,
@@ -107,12 +110,7 @@ def predict(
     from psn.cli import show
     from psn.files import write_table
 
-    files: dict[str, Path] = {}
-    for given in layer or []:
-        name, _, file = given.partition("=")
-        if not file or name in files:
-            raise InputError(f"--layer {given}: write NAME=FILE, once for each layer.")
-        files[name] = Path(file).expanduser()
+    files = _layer_files(layer)
     inputs = {file.resolve() for file in [*files.values(), clinical] if file}
     if curves == output or any(file.resolve() in inputs for file in (output, curves) if file):
         raise InputError("--output and --curves must differ from each other and from the input files.")
@@ -132,33 +130,53 @@ def neighbors(
     *,
     k: Annotated[int, Parameter(name="-k")] = 10,
     network: str | None = None,
+    layer: Several = None,
+    clinical: Path | None = None,
+    exact: bool = False,
     json: bool = False,
+    html: Path | None = None,
 ) -> None:
-    """List a patient's nearest neighbours.
+    """Show who is like a patient, why, and what happened to them.
 
     Parameters
     ----------
     store
         A folder that `psn build` or `psn run` wrote.
     patient
-        The ID of a training or test patient.
+        The ID of a training or test patient, or of a new one in the --layer files.
     k
-        How many to list.
+        How many neighbours to list.
     network
         A layer's name; by default the fused network.
+    layer
+        NAME=FILE, for each layer that a new patient has.
+    clinical
+        A new patient's covariates.
+    exact
+        For a test or new patient, compute all twelve centralities by adding it to the graph.
     json
         Print JSON.
+    html
+        Also write the page to this file, fit to print.
     """
-    from psn.cli import show
+    from psn.cli.patient import look_up, show_page
 
-    show.neighbours(patient, psn.open(store).neighbors(patient, k, network), k, as_json=json)
+    if layer or exact:
+        page = (
+            psn.open(store)
+            .neighbors(patient, k, network, layers=_layer_files(layer), clinical=clinical, exact=exact)
+            .data
+        )
+    else:
+        page = look_up(store, patient, k, network)
+    show_page(page, k, as_json=json, html=html)
 
 
 @app.command(sort_key=5)
 def export(
     store: Path, /, *, network: str | None = None, features: str | None = None, attached: bool = False, output: Path
 ) -> None:
-    """Write a network's edges or its node features.
+    """Write a network, its node features, or the whole graph.
 
     Parameters
     ----------
@@ -171,7 +189,7 @@ def export(
     attached
         Add the test patients, who are attached to the network and are not its nodes.
     output
-        The CSV or TSV file to write.
+        Its extension sets the format: .csv or .tsv; for a network also .graphml or .cyjs; .h5mu for everything.
     """
     psn.open(store).export(output, network=network, features=features, attached=attached)
 
@@ -191,6 +209,16 @@ def info(store: Path, /, *, json: bool = False) -> None:
 
     study = psn.open(store)
     if json:
-        show.as_json_text(study.info())
+        print(dumps(study.info(), indent=2))
     else:
         show.overview(study)
+
+
+def _layer_files(arguments: list[str] | None) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for given in arguments or []:
+        name, _, file = given.partition("=")
+        if not file or name in files:
+            raise InputError(f"--layer {given}: write NAME=FILE, once for each layer.")
+        files[name] = Path(file).expanduser()
+    return files

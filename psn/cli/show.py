@@ -1,13 +1,12 @@
 """What the commands print."""
 
-import json
 import logging
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from psn.api import Study
+from psn.explain import text
 from psn.report import summary
 
 log = logging.getLogger("psn")
@@ -28,17 +27,8 @@ _HEADLINE = [
 ]
 
 
-def as_json_text(value: Any) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
-
-
 def _table(table: pd.DataFrame) -> None:
-    cells = table.map(lambda cell: "" if pd.isna(cell) else f"{cell:.3g}" if isinstance(cell, float) else str(cell))
-    rows = [list(table.columns), *cells.to_numpy().tolist()]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-    print()
+    print(text.table(list(table), table.to_numpy(object).tolist()))
 
 
 def _heading(study: Study) -> None:
@@ -76,13 +66,3 @@ def predicted(table: pd.DataFrame, output: Path) -> None:
         if flag:
             remedy = " If they were measured on another scale, use --adapt." if flag.startswith("batch_shift") else ""
             log.warning("%d of them are flagged %s.%s", count, flag, remedy)
-
-
-def neighbours(patient: str, table: pd.DataFrame, k: int, *, as_json: bool) -> None:
-    if len(table) < k:
-        log.warning("%s has only %d neighbours in this network.", patient, len(table))
-    if as_json:
-        records = table.astype(object).where(table.notna(), None).to_dict("records")
-        as_json_text({"patient": patient, "neighbors": records})
-    else:
-        _table(table)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from psn.measures.curves import kaplan_meier_table
+from psn.measures.greenwood import kaplan_meier_table
 from psn.measures.logrank import logrank
 from psn.outcomes import Survival
 from psn.prepare.reduction import rank_test

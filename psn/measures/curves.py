@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
-from psn.measures.bootstrap import ratio
 from psn.stored import Stored
 
 
@@ -33,17 +30,6 @@ def risk_table(
     weights = np.ones(len(time)) if weights is None else weights
     events, leaving = (np.add.reduceat(values[..., order], starts, axis=-1, dtype=float) for values in (event, weights))
     return times, events, np.cumsum(leaving[..., ::-1], axis=-1)[..., ::-1]
-
-
-def kaplan_meier_table(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
-    """The estimate at each distinct time, with Greenwood's standard error and the 95 % log-scale interval."""
-    times, events, at_risk = risk_table(time, event)
-    survival = kaplan_meier(time, event).values[1:]
-    relative = np.sqrt(np.cumsum(ratio(events, at_risk * (at_risk - events))))
-    margin = np.exp(special.ndtri(0.975) * relative)
-    columns = {"time": times, "at_risk": at_risk.astype(int), "events": events.astype(int), "survival": survival}
-    bounds = {"error": survival * relative, "lower": survival / margin, "upper": np.minimum(survival * margin, 1)}
-    return pd.DataFrame(columns | bounds)
 
 
 def kaplan_meier(time: np.ndarray, event: np.ndarray) -> StepFunction:

@@ -39,7 +39,7 @@ class LayerNetwork(Network):
         values, patients = profiles.values.to_numpy(), profiles.values.index
         self.measure_ = choose_measure(settings.similarity, values)
         self.notes_ = [f"{self.measure_} similarity"]
-        self.varied_ = self._varied(values)
+        self.varied_ = self.is_varied(values)
         n = int(self.varied_.sum())
         if n < 2:
             raise InputError(f"only {n} patients have a profile that is not constant, and a network needs 2.")
@@ -79,11 +79,13 @@ class LayerNetwork(Network):
         else:
             self.power_ = settings.power
         self.graph_ = PatientGraph(patients, spread_out(weights(self.power_), self.varied_, self.varied_))
+        if not self.graph_.adjacency.max():
+            self.notes_.append("warning: no two patients share anything, so the network has no edges")
         return self
 
     def attach(self, profiles: Profiles) -> Edges:
         values = profiles.values.to_numpy()
-        varied = self._varied(values)
+        varied = self.is_varied(values)
         embedded, blocks = self.similarity_.embed(values[varied]), []
         for rows in row_blocks(len(embedded), len(self.graph_)):
             similarity = self.similarity_.compare(embedded[rows])
@@ -92,7 +94,8 @@ class LayerNetwork(Network):
         stacked = sparse.vstack(blocks, format="csr") if self.nearest_ else np.vstack(blocks)
         return Edges(profiles.values.index, self.graph_, spread_out(stacked, varied, self.varied_))
 
-    def _varied(self, values: np.ndarray) -> np.ndarray:
+    def is_varied(self, values: np.ndarray) -> np.ndarray:
+        """Which profiles are not constant."""
         if self.measure_ == "jaccard":
             return np.nan_to_num(values).any(axis=1)
         if self.measure_ == "gower" or values.shape[1] < 3:  # there, equal values are no accident of the assay

@@ -1,12 +1,11 @@
 """Similarity measures. Each freezes what it needs on the graph's patients and compares anyone with them."""
 
+import copy
 from typing import ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
 from psn.errors import InputError
-from psn.nearest import row_blocks
 from psn.scaling import Scaler, reciprocal, unit_rows
 from psn.stored import Stored
 
@@ -34,6 +33,20 @@ class Similarity(Stored):
     def compare_nodes(self, rows: slice) -> np.ndarray:
         return self.compare(self.nodes_[rows])
 
+    def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The similarity of any embedded rows, on the scale that was frozen."""
+        view = copy.copy(self)
+        view.nodes_ = others
+        return view.compare(rows)
+
+    def explain(self, row: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The similarity to each of `others`, the row's deviations, and what each feature adds to each similarity."""
+        own, theirs = (np.nan_to_num(self._centred(values)) for values in (row, others))
+        return self.between(row[None], others)[0], own, own * theirs
+
+    def _centred(self, rows: np.ndarray) -> np.ndarray:
+        return rows
+
 
 class Cosine(Similarity):
     floor = -1.0
@@ -55,6 +68,8 @@ class Pearson(Cosine):
 
 class Spearman(Pearson):
     def _arrange(self, values: np.ndarray) -> np.ndarray:
+        import pandas as pd  # a look-up loads this module, and must not wait for pandas
+
         return super()._arrange(pd.DataFrame(values).rank(axis=1).to_numpy())
 
 
@@ -63,19 +78,18 @@ class Euclidean(Similarity):
 
     def fit(self, values: np.ndarray) -> Self:
         super().fit(values)
-        self.squares_ = np.einsum("ij,ij->i", self.nodes_, self.nodes_)
+        self.mean_square_ = 2 * np.vdot(self.nodes_, self.nodes_) / (len(self.nodes_) - 1) or 1.0
         return self
 
     def embed(self, values: np.ndarray) -> np.ndarray:
         return super().embed(values) - (0 if self.standardize else self.scaler_.mean_)
 
     def squared_distance(self, rows: np.ndarray) -> np.ndarray:
-        own = np.einsum("ij,ij->i", rows, rows)
-        return np.maximum(own[:, None] + self.squares_ - 2 * (rows @ self.nodes_.T), 0)
+        own, theirs = (np.einsum("ij,ij->i", values, values) for values in (rows, self.nodes_))
+        return np.maximum(own[:, None] + theirs - 2 * (rows @ self.nodes_.T), 0)
 
     def compare(self, rows: np.ndarray) -> np.ndarray:
-        mean = 2 * self.squares_.sum() / (len(self.nodes_) - 1)
-        return 1 / (1 + self.squared_distance(rows) / (mean or 1))
+        return 1 / (1 + self.squared_distance(rows) / self.mean_square_)
 
 
 class Affinity(Euclidean):
@@ -93,6 +107,8 @@ class Affinity(Euclidean):
 
     def fit(self, values: np.ndarray) -> Self:
         super().fit(values)
+        from psn.nearest import row_blocks  # likewise for SciPy
+
         blocks = (self._distance(self.nodes_[rows]) for rows in row_blocks(len(values), len(values)))
         self.width_ = np.concatenate([self._width(block, skip=1) for block in blocks])
         return self
@@ -100,6 +116,12 @@ class Affinity(Euclidean):
     def compare(self, rows: np.ndarray) -> np.ndarray:
         distance = self._distance(rows)
         return self._density(distance, self._width(distance, skip=0))
+
+    def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Only nodes have a width, so this is the Euclidean similarity."""
+        plain = Euclidean()
+        plain.mean_square_ = self.mean_square_
+        return plain.between(rows, others)
 
     def compare_nodes(self, rows: slice) -> np.ndarray:
         return self._density(self._distance(self.nodes_[rows]), self.width_[rows])
@@ -151,6 +173,9 @@ class Gower(Similarity):
 
     def embed(self, values: np.ndarray) -> np.ndarray:
         return values * self.scale_
+
+    def _centred(self, rows: np.ndarray) -> np.ndarray:
+        return rows - self.scaler_.mean_ * self.scale_
 
     def compare(self, rows: np.ndarray) -> np.ndarray:
         difference = np.zeros((len(rows), len(self.nodes_)))

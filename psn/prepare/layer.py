@@ -76,15 +76,16 @@ class PreparedLayer(Stored):
         self.gap_share_ = gaps.sum() / max(gaps.size, 1)
         if gaps.any():
             self.notes_.append(f"{gaps.sum()} values ({self.gap_share_:.1%}) are missing and are imputed")
-        self.logged_ = not self.mixed and (_looks_like_counts(values) if self.log == "auto" else bool(self.log))
-        if self.logged_:
-            if (negative := (values < 0).any(axis=1)).any():
-                raise InputError(
-                    f"{self.name}: `log: true` needs values of 0 or more, but those of "
-                    f"{examples(table.index[negative])} are negative. Is the layer logged already?"
-                )
-            values = np.log2(1 + values)
-            self.notes_.append("values are transformed to log2(1 + x)")
+        self.logged_ = self._to_log(values)
+        if (negative := (values[:, self.logged_] < 0).any(axis=1)).any():
+            raise InputError(
+                f"{self.name}: `log: true` needs values of 0 or more, but those of "
+                f"{examples(table.index[negative])} are negative. Is the layer logged already?"
+            )
+        if self.logged_.any():
+            what = ", ".join(numbers.columns[self.kept_][self.logged_]) if self.mixed else "all values"
+            self.notes_.append(f"log2(1 + x) is taken of {what}")
+        values = self._logged(values)
         self.scaler_ = Scaler().fit(values)
         self.reach_ = self._distance(values).max()
         return self
@@ -101,9 +102,8 @@ class PreparedLayer(Stored):
         values = table.to_numpy(float)[:, self.kept_]
         gaps = np.isnan(values)
         present = ~gaps.all(axis=1)
-        impossible = (values < 0).any(axis=1) & self.logged_
-        if self.logged_:
-            values = np.log2(1 + np.maximum(values, 0))
+        impossible = ((values < 0) & self.logged_).any(axis=1)
+        values = self._logged(values)
         distance = np.where(impossible, np.inf, self._distance(values))
         usable = distance <= _UNUSABLE * self.reach_
         flags[f"out_of_range:{self.name}"] = table.index[~usable]
@@ -115,15 +115,26 @@ class PreparedLayer(Stored):
         prepared = pd.DataFrame(values[rows], table.index[rows], table.columns[self.kept_], copy=False)
         return Profiles(prepared, levels, flags)
 
+    def _to_log(self, values: np.ndarray) -> np.ndarray:
+        """A layer's features share a scale and are judged together; the columns of a mixed table one by one."""
+        if self.log != "auto" or not values.size:
+            return np.full(values.shape[1], self.log is True)
+        if self.mixed:
+            graded = np.array([pd.Series(column).nunique() > 5 for column in values.T])
+            return graded & (np.nanmin(values, axis=0) >= 0) & (_skewness(values) > 1)
+        # Beyond the reach of any log scale, and skewed as counts are.
+        like_counts = np.nanmin(values) >= 0 and np.nanmax(values) > 100 and np.median(_skewness(values)) > 1
+        return np.full(values.shape[1], like_counts)
+
+    def _logged(self, values: np.ndarray) -> np.ndarray:
+        return np.where(self.logged_, np.log2(1 + np.maximum(values, 0)), values) if self.logged_.any() else values
+
     def _distance(self, values: np.ndarray) -> np.ndarray:
         """Root mean square z-score of the values that are present."""
         scores = self.scaler_.transform(values)
         return np.sqrt(np.einsum("ij,ij->i", scores, scores) / np.maximum((~np.isnan(values)).sum(axis=1), 1))
 
 
-def _looks_like_counts(values: np.ndarray) -> bool:
-    """Non-negative, beyond the reach of any log scale, and with the typical feature skewed right."""
-    if not values.size or np.nanmin(values) < 0 or np.nanmax(values) <= 100:
-        return False
+def _skewness(values: np.ndarray) -> np.ndarray:
     scores = z_scores(values)
-    return bool(np.median((scores * scores * scores).mean(axis=0)) > 1)
+    return np.einsum("ij,ij,ij->j", scores, scores, scores) / len(scores)

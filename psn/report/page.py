@@ -1,30 +1,59 @@
-"""report.html: one file that needs no server and no network."""
+"""HTML pages that need no server and no network: the report, and one patient's page."""
 
+import base64
+import gzip
+import io
 import json
-from typing import Any
+import warnings
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
 
-from psn.report import summary
+from psn.explain import text
+from psn.files import replacing
+
+if TYPE_CHECKING:
+    from psn.store.contents import Contents
 
 
-def render_report(manifest: dict[str, Any], results: dict[str, pd.DataFrame]) -> str:
-    metrics, weights = results["metrics"], results["weights"]
-    template = Environment(loader=PackageLoader("psn.report", ""), autoescape=True).get_template("report.html")
-    tasks = {
-        task: (
-            summary.score_table(metrics, task),
-            weights[weights["task"] == task].drop(columns=["task", "model"]).round(3),
-        )
-        for task in manifest["tasks"]
-    }
-    return template.render(
-        manifest=manifest,
-        protocol=summary.protocol(manifest),
-        tasks=tasks,
-        layers=summary.layer_table(manifest),
-        networks=summary.network_table(manifest),
-        notes=list(summary.notes(manifest)),
-        config=json.dumps(manifest["config"], indent=2, ensure_ascii=False),
+def write_patient_page(page: dict[str, Any], path: Path) -> None:
+    _write("patient.html", path, page=page, plain=text.page_text(page))
+
+
+def write_report(study: "Contents", path: Path) -> None:
+    from psn.report.sections import sections
+
+    _write("report.html", path, **sections(study))
+
+
+def _write(template: str, path: Path, **content: Any) -> None:
+    environment = Environment(loader=PackageLoader("psn.report", "assets"), autoescape=True, trim_blocks=True)
+    environment.filters |= {"cell": text.cell, "packed": _packed, "picture": _picture}
+    environment.globals["asset"] = lambda name: Markup(
+        (resources.files("psn.report") / "assets" / name).read_text("utf-8")
     )
+    environment.policies["json.dumps_kwargs"] = {"sort_keys": False}
+    page = environment.get_template(template).render(**content)
+    with replacing(path) as aside:
+        aside.write_text(page, "utf-8")
+
+
+def _packed(data: Any) -> str:
+    """Gzipped JSON in base64, in which no user's text can close a tag."""
+    rounded = json.loads(json.dumps(data, allow_nan=False), parse_float=lambda digits: float(f"{float(digits):.4g}"))
+    return base64.b64encode(gzip.compress(json.dumps(rounded, separators=(",", ":")).encode(), 4, mtime=0)).decode()
+
+
+def _picture(figure: Any) -> str:
+    import matplotlib
+
+    drawn = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "psn"}), warnings.catch_warnings():
+        warnings.simplefilter(
+            "ignore", UserWarning
+        )  # about glyphs, which the browser's fonts supply, and tight margins
+        figure.savefig(drawn, format="svg", metadata={"Date": None}, dpi=150)
+    return "data:image/svg+xml;base64," + base64.b64encode(drawn.getvalue()).decode()

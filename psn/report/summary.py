@@ -5,6 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+HEADLINE = {"label": "balanced_accuracy", "survival": "c_index"}
+MEASURE_NAMES = {"balanced_accuracy": "balanced accuracy", "c_index": "C-index"}
+
 
 def protocol(manifest: dict[str, Any]) -> str:
     """How the scores were obtained."""
@@ -48,7 +51,7 @@ def verdict(comparisons: pd.DataFrame, task: str) -> str:
         subject, base = (
             ("omics data", "the clinical model") if row.baseline == "clinical" else ("the graph", "the vote without it")
         )
-        measure = "C-index" if row.measure == "c_index" else "balanced accuracy"
+        measure = MEASURE_NAMES[row.measure]
         if pd.isna(row.lower):
             clauses.append(f"whether {subject} added to {base} cannot be told")
         elif row.lower == row.upper == 0:
@@ -60,6 +63,31 @@ def verdict(comparisons: pd.DataFrame, task: str) -> str:
             )
     sentence = ", and ".join(clauses)
     return f"{sentence[:1].upper()}{sentence[1:]}." if clauses else ""
+
+
+def plain_summary(manifest: dict[str, Any], results: dict[str, pd.DataFrame], task: str) -> str:
+    """What was predicted, how well, and against the baselines."""
+    entry, settings = manifest["tasks"][task], manifest["config"]["tasks"][task]
+    what = settings["label"] or f"the time to {settings['event']}"
+    opening = f"Predicts {what}, learnt from {entry['training_patients']} patients."
+    if not entry["scored_patients"]:
+        return f"{opening} It was not scored."
+    metrics, measure = results["metrics"], HEADLINE[entry["kind"]]
+    rows = metrics[(metrics["task"] == task) & (metrics["measure"] == measure)].set_index("model")
+    value, lower, upper = rows.loc["vote", ["value", "lower", "upper"]]
+    if pd.isna(value):
+        return f"{opening} The held-out patients' outcomes do not allow a score."
+    bounds = "" if pd.isna(lower) else f", 95 % interval {lower:.2f}–{upper:.2f}"
+    meaning = (
+        f"put the earlier event first in {value:.0%} of pairs, where chance gives 50%"
+        if entry["kind"] == "survival"
+        else f"recognised {value:.0%} of a class's patients on average"
+    )
+    return (
+        f"{opening} Among {entry['scored_patients']} patients it had not seen, it {meaning} ({MEASURE_NAMES[measure]} "
+        f"{value:.2f}{bounds}). The clinical variables alone reached {rows.loc['clinical', 'value']:.2f}. "
+        + verdict(results["comparisons"], task)
+    )
 
 
 def network_table(manifest: dict[str, Any]) -> pd.DataFrame:

@@ -12,7 +12,7 @@ import numpy as np
 
 from psn.errors import InputError
 from psn.files import replacing
-from psn.store.codec import decode, encode
+from psn.store.decoding import decode
 
 FORMAT = 1
 _MARK = ".psn-store"  # tells a store, even an unfinished one, from any other folder
@@ -47,6 +47,8 @@ class Store:
             raise InputError(f"{folder} is damaged ({error}). Delete that folder and run the study again.") from error
 
     def save(self, key: str, value: Any) -> None:
+        from psn.store.encoding import encode  # reading a store must not wait for pandas
+
         arrays: list[np.ndarray] = []
         state = json.dumps(encode(value, arrays))
         aside = self.path / "unfinished" / key

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import psn
 from psn.errors import InputError
-from psn.store.codec import fingerprint
+from psn.store.encoding import fingerprint
 from psn.store.folder import Store
 from psn.workspace import Workspace, working_in
 

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from psn.explain import sheets
 from psn.folds import stratified_folds
 from psn.outcomes import Outcome, Survival
+from psn.report.summary import HEADLINE
 from psn.study import findings, scoring, tables
 from psn.study.config import PATHWAYS
 from psn.study.engine import Step
@@ -17,6 +19,7 @@ from psn.study.parts import Patients
 from psn.study.pathways import ranking
 from psn.study.plan import GraphPlan
 from psn.study.roster import BASELINES, Roster
+from psn.study.sheet_plan import out_of_fold_prediction
 from psn.study.task_plan import TaskPlan, prediction_table
 
 if TYPE_CHECKING:
@@ -56,19 +59,39 @@ class Evaluation:
         return {
             "tasks": {task: self._entry(plan) for task, plan in self.final.items()},
             "trained_on": Step.given(trained_on.unique(), keep=True),
+            "flags": Step(sheets.flag_sheet, self.study.ids, predictions, keep=True),
             "predictor": self.predictor.to_json(),
             "results": Step(tables.results, metrics, predictions, *self.tables, keep=True),
         }
 
     def _entry(self, plan: TaskPlan) -> dict[str, Any]:
         voters = (plan.voter(name)[0].fitted for name in plan.roster.votes["vote"])
+        covariates = (part.fitted for part in plan.model("vote").upstream() if part.move == "prepare" and not part.name)
         return {
             "kind": plan.training.kind,
             "training_patients": len(plan.training.patients),
             "scored_patients": len(self._scored(plan.task).patients),
             "vote": plan.model("vote").fitted,
-            "notes": Step(tables.task_notes, plan.model("vote").fitted, *voters),
+            "voters": plan.roster.votes["vote"],
+            "sheet": self._sheet(plan),
+            "notes": Step(tables.task_notes, plan.model("vote").fitted, next(covariates, None), *voters),
         }
+
+    def _sheet(self, plan: TaskPlan) -> Step:
+        """For everyone a prediction by models that never saw its outcome."""
+        vote, voters = plan.model("vote"), plan.roster.votes["vote"]
+        bases = [("held out", trial.test) for trial in self.trials]
+        found = [trial.patients.through(trial.tasks[plan.task].model("vote")) for trial in self.trials]
+        if len(self.trials) < 2:
+            bases += [("out of fold", plan.training.patients), ("outcome not used", self.study.graph.node_ids)]
+            found += [
+                Step(out_of_fold_prediction, vote.fitted, plan.outcome, *(plan.voter(name)[1] for name in voters)),
+                plan.nodes.through(vote),
+            ]
+        if not self.trials and len(self.cohort.test) and not self.study.transductive:
+            bases.append(("held out", self.cohort.test))
+            found.append(self.study.graph.patients(self.cohort.test).through(vote))
+        return Step(sheets.prediction_sheet, self.study.ids, voters, bases, *found, keep=True)
 
     def _fit(self, graph: GraphPlan, test: pd.Index, nodes: Patients) -> dict[str, TaskPlan]:
         return {
@@ -143,7 +166,7 @@ class Evaluation:
                     self._score_risk_classifier(task, model, outcome)
         self.tables.append(Step(scoring.adjusted, Step(tables.merged, *low_survival)))
         for baseline in BASELINES:
-            found = Step(scoring.comparison, scoring.HEADLINE[outcome.kind], baseline, scores["vote"], scores[baseline])
+            found = Step(scoring.comparison, HEADLINE[outcome.kind], baseline, scores["vote"], scores[baseline])
             self.tables.append(Step(tables.labelled, task, "vote", "comparisons", found))
 
     def _score_risk_classifier(self, task: str, name: str, outcome: Survival) -> None:

@@ -27,8 +27,8 @@ def fit_layer(name: str, options: dict[str, Any], table: pd.DataFrame) -> Prepar
     return layer
 
 
-def fit_covariates(columns: list[str], table: pd.DataFrame) -> PreparedLayer:
-    return PreparedLayer("covariates", mixed=True).fit(table[columns])
+def fit_covariates(columns: list[str], log_skewed: bool, table: pd.DataFrame) -> PreparedLayer:
+    return PreparedLayer("covariates", log="auto" if log_skewed else False, mixed=True).fit(table[columns])
 
 
 def fit_reduction(plugin: dict[str, Any], profiles: Profiles, outcome: Outcome | None) -> Reduction:

@@ -8,10 +8,11 @@ from typing import Any
 from joblib import cpu_count
 
 from psn.errors import InputError
-from psn.files import replacing, write_table
+from psn.files import write_table
 from psn.progress import progress_bars
 from psn.report.summary import notes
-from psn.store.folder import Store
+from psn.store.contents import Contents
+from psn.store.folder import FORMAT, Store
 from psn.study.cohort import read_cohort
 from psn.study.config import load_config
 from psn.study.runner import StudyPlan
@@ -19,7 +20,7 @@ from psn.workspace import Workspace
 
 log = logging.getLogger("psn")
 
-_FROM_TASKS = ("tasks", "trained_on", "predictor", "results")
+_FROM_TASKS = ("tasks", "trained_on", "flags", "predictor", "results")
 
 
 def launch(
@@ -27,6 +28,7 @@ def launch(
     store: Store,
     *,
     fit: bool,
+    report: bool,
     preset: str | None,
     tasks: Sequence[str] | None,
     jobs: int | None,
@@ -50,22 +52,20 @@ def launch(
                 )
             manifest |= {key: earlier[key] for key in _FROM_TASKS}
         if "results" in manifest:
-            _write_results(store, manifest, set(earlier.get("tables", ())))
+            _write_results(Contents(store, manifest), earlier, report)
         store.publish(manifest)
     for subject, note in notes(manifest):
         if note.startswith("warning: "):
             log.warning("%s: %s.", subject, note.removeprefix("warning: "))
 
 
-def _write_results(store: Store, manifest: dict[str, Any], earlier: set[str]) -> None:
-    from psn.report.page import render_report
+def _write_results(study: Contents, earlier: dict[str, Any], report: bool) -> None:
+    from psn.report.page import write_report
 
-    tables = store.load(manifest["results"])
-    manifest["tables"] = list(tables)
-    page = render_report(manifest, tables)
-    for name, table in tables.items():
-        write_table(table.reset_index() if table.index.name else table, store.path / "results" / f"{name}.csv")
-    for name in earlier - set(tables):
-        (store.path / "results" / f"{name}.csv").unlink(missing_ok=True)
-    with replacing(store.path / "report.html") as aside:
-        aside.write_text(page, "utf-8")
+    study.manifest["tables"], folder = list(study.results), study.path / "results"
+    if report and (study.manifest | {"format": FORMAT} != earlier or not (study.path / "report.html").exists()):
+        write_report(study, study.path / "report.html")
+    for name, table in study.results.items():
+        write_table(table.reset_index() if table.index.name else table, folder / f"{name}.csv")
+    for name in set(earlier.get("tables", ())) - set(study.results):
+        (folder / f"{Path(name).name}.csv").unlink(missing_ok=True)

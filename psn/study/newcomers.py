@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from psn.errors import InputError, examples, suggestion
+from psn.explain import sheets
+from psn.explain.lookup import Sheets
 from psn.prepare import adaptation
 from psn.readers.tables import Source, describe, read_table
 from psn.store.folder import Store
 from psn.study.cohort import all_patients
 from psn.study.engine import Step, execute
 from psn.study.parts import CLINICAL, Part, Patients
+from psn.study.sheet_plan import network_sheets
 
 
 class Newcomers:
@@ -22,10 +25,19 @@ class Newcomers:
     ----------
     adapt
         Map each layer's features onto their training distribution. Then a patient's result depends on its batch.
+    only
+        Keep this patient alone.
     """
 
     def __init__(
-        self, store: Store, manifest: dict[str, Any], layers: Mapping[str, Source], clinical: Source | None, adapt: bool
+        self,
+        store: Store,
+        manifest: dict[str, Any],
+        layers: Mapping[str, Source],
+        clinical: Source | None,
+        *,
+        adapt: bool = False,
+        only: str | None = None,
     ) -> None:
         self.store, self.manifest = store, manifest
         nobody = pd.DataFrame(index=pd.Index([], name="sample_id"))
@@ -38,6 +50,11 @@ class Newcomers:
         patients = all_patients(*self.tables.values())
         if not len(patients):
             raise InputError("There are no patients. Give at least one layer, as in --layer NAME=FILE.")
+        if only is not None:
+            if only not in patients:
+                raise InputError(f"The given tables have no patient {only!r}. {suggestion(only, patients)}")
+            patients = patients[patients == only]
+            self.tables = {name: table[table.index == only] for name, table in self.tables.items()}
         self.tables[CLINICAL] = self.tables[CLINICAL].reindex(patients)
         self.patients = Patients({name: Step.given(table) for name, table in self.tables.items()})
 
@@ -78,15 +95,37 @@ class Newcomers:
                     f"has {examples(self.tables[name].index, 3)}, the second {examples(table.index, 3)}."
                 )
 
-    def through(self, *parts: Part) -> list[Any]:
-        steps = [self.patients.through(part) for part in parts]
-        values = execute(steps)
-        return [values[step.key] for step in steps]
+    def sheets(self, network: str, exact: bool) -> Sheets:
+        """What a look-up shows of these patients in one network."""
+        facts, entries = self.tables[CLINICAL], self.manifest["networks"]
+        ids, cohort = Step.given(facts.index), Step.given(self.store.load(self.manifest["covariates"]).index)
+
+        def made(name: str, sheet: str) -> Any:
+            features = {key: Step.stored(self.store, step) for key, step in entries[name]["features"].items()}
+            part = Part.from_json(entries[name]["parts"], self.store)
+            return _value(network_sheets(ids, cohort, part, features, [self.patients], exact=exact)[sheet])
+
+        predictions, flags = {}, None
+        if "predictor" in self.manifest:
+            votes = Part.from_json(self.manifest["predictor"], self.store).inputs[1:]
+            for (task, entry), vote in zip(self.manifest["tasks"].items(), votes, strict=False):
+                found = _value(self.patients.through(vote))
+                predictions[task] = sheets.prediction_sheet(
+                    facts.index, entry["voters"], [("attached", facts.index)], found
+                )
+            flags = sheets.flag_sheet(facts.index, self.predictions())
+        people = sheets.people_sheet(facts, facts.index.to_numpy(str), facts.index[:0], {})
+        layers = {layer: made(own, "layer_sheet") for layer, own in entries[network]["layers"].items()}
+        return Sheets(people, made(network, "sheet"), layers, predictions, flags)
 
     def predictions(self) -> pd.DataFrame:
-        (table,) = self.through(Part.from_json(self.manifest["predictor"], self.store))
+        table = _value(self.patients.through(Part.from_json(self.manifest["predictor"], self.store)))
         for flag, who in {"training_patient": self.store.load(self.manifest["trained_on"]), **self.flags}.items():
             table["flags"] = np.where(
                 table.index.isin(who), (f"{flag};" + table["flags"]).str.rstrip(";"), table["flags"]
             )
         return table
+
+
+def _value(step: Step) -> Any:
+    return execute([step])[step.key]

@@ -97,6 +97,8 @@ class Patients:
 class Prediction(Stored):
     columns: pd.DataFrame
     flags: dict[str, pd.Index]
+    shares: np.ndarray  # patients × voters
+    opinions: np.ndarray
 
 
 def _prepare(layer: Any, table: pd.DataFrame) -> Profiles:
@@ -121,8 +123,13 @@ def _score(voter: Any, *views: Profiles | Edges) -> Any:
 
 def _vote(vote: Any, clinical: pd.DataFrame, *scores: Any) -> Prediction:
     patients = clinical.index
-    columns, flags = vote.predict([own.of(patients) for own in scores], len(patients))
-    return Prediction(columns.set_axis(patients), {flag: patients[rows] for flag, rows in flags.items()})
+    voters = [own.of(patients) for own in scores]
+    columns, flags = vote.predict(voters, len(patients))
+    return Prediction(
+        columns.set_axis(patients),
+        {flag: patients[rows] for flag, rows in flags.items()},
+        *vote.explain(voters, columns),
+    )
 
 
 def _tabulate(names: list[str], clinical: pd.DataFrame, *views: Prediction | Profiles | Edges) -> pd.DataFrame:

@@ -54,13 +54,22 @@ class GraphPlan:
 
     def covariates(self, columns: list[str]) -> Part:
         table = self.nodes.through(CLINICAL)
-        return self._part("prepare", "", [CLINICAL], "layers", fitting.fit_covariates, columns, table)
+        return self._part(
+            "prepare",
+            "",
+            [CLINICAL],
+            "layers",
+            fitting.fit_covariates,
+            columns,
+            self.config.log_skewed_covariates,
+            table,
+        )
 
     def prepared(self, name: str) -> Part:
         """The layer before any reduction."""
         settings = self.config.layers[name]
         options = settings.model_dump(include={"missing", "log", "max_zeros"})
-        options["mixed"] = settings.similarity == "gower"
+        options |= {"mixed": True, "log": False} if settings.similarity == "gower" else {}
         return self._part("prepare", name, [name], "layers", fitting.fit_layer, name, options, self.nodes.through(name))
 
     def layer(self, name: str, outcome: Step | None) -> Part:

@@ -26,6 +26,7 @@ class VoterSpec(Stored):
     networks: list[str]
     features: list[str]
     covariates: list[str]
+    most_patients: int | None
     source: str  # of a plugin's code, so that editing it invalidates cached fits
 
     @property
@@ -99,13 +100,23 @@ def _expand(name: str, group: VoterSettings, config: Config, task: str, fault: F
                 )
         elif networks and not group.features:
             raise fault(place, f"{model['name']} reads columns. Say under `features` which of the network's.")
-        elif not (of_layers or features or covariates):
+        elif (networks and not features) or not (of_layers or networks or covariates):
             continue
         full_name = ".".join(filter(None, [name, *labels, label]))
         options = {key: value for key, value in from_task.items() if accepts(cls, key)}
         options |= {key: value for key, value in model.items() if key != "name"}
         specs.append(
-            VoterSpec(full_name, model["name"], options, of_layers, networks, features, covariates, source_of(cls))
+            VoterSpec(
+                full_name,
+                model["name"],
+                options,
+                of_layers,
+                networks,
+                features,
+                covariates,
+                group.most_patients,
+                source_of(cls),
+            )
         )
     return specs
 

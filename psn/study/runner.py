@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from psn.errors import InputError, examples, suggestion
+from psn.explain import sheets
 from psn.graph import Edges
 from psn.networks.inference import Network
 from psn.outcomes import Labels, Outcome, Survival
@@ -19,6 +20,7 @@ from psn.study.engine import Step, execute, versions
 from psn.study.parts import CLINICAL
 from psn.study.plan import GraphPlan
 from psn.study.schema import Config
+from psn.study.sheet_plan import network_sheets
 from psn.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ class StudyPlan:
         tables = {CLINICAL: cohort.covariates, **cohort.layers}
         self.sources = {name: Step.given(table, keep=True) for name, table in tables.items()}
         self.gene_sets = {name: Step.given(sets) for name, sets in cohort.pathways.items()}
+        self.ids = Step.given(cohort.patients)
         self.transductive = config.evaluation.mode == "transductive"
         self.graph = self.graph_without(cohort.test, keep=True)
 
@@ -63,6 +66,11 @@ class StudyPlan:
             "patients": len(self.cohort.patients),
             "test_patients": len(self.cohort.test),
             "nodes": Step.given(self.graph.node_ids, keep=True),
+            "people": self._people(),
+            "time_scales": {
+                name: {"unit": task.unit, "horizons": self.config.horizons_of(name)}
+                for name, task in self.config.tasks.items()
+            },
             "covariates": self.sources[CLINICAL],
             "outcomes": Step.given(self.cohort.outcome_columns, keep=True),
             "layers": {name: self._layer(name) for name in self.config.layers},
@@ -70,6 +78,13 @@ class StudyPlan:
             **from_tasks,
         }
         return _resolved(manifest, execute(_steps_in(manifest), store, space))
+
+    def _people(self) -> Step:
+        cohort = self.cohort
+        facts = cohort.outcome_columns.join(
+            cohort.covariates.drop(columns=cohort.outcome_columns.columns, errors="ignore")
+        )
+        return Step(sheets.people_sheet, facts, cohort.groups, self.graph.node_ids, cohort.outcomes, keep=True)
 
     def _layer(self, name: str) -> dict[str, Any]:
         table = self.cohort.layers[name]
@@ -85,11 +100,15 @@ class StudyPlan:
                     Step.given(self.training(task, self.cohort.test), is_outcome=True, keep=True) if task else None
                 )
                 network = self.graph.network(name, outcome)
+                features = {key: self.graph.features(name, key, outcome).fitted for key in self.config.features}
+                layers = [name] if name in self.config.layers else self.config.layers
                 entry = {
+                    **network_sheets(self.ids, self.ids, network, features, [self.graph.nodes, test]),
+                    "layers": {own: f"{own}@{task}" if self.graph.reads_outcomes(own) else own for own in layers},
                     "step": network.fitted,
                     "parts": network.to_json(),
                     "attached": Step(_without_graph, test.through(network), keep=True),
-                    "features": {key: self.graph.features(name, key, outcome).fitted for key in self.config.features},
+                    "features": features,
                     "summary": Step(_summary, network.fitted),
                     "notes": Step(_notes, *(part.fitted for part in network.upstream() if part.name == name)),
                 }

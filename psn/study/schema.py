@@ -162,6 +162,7 @@ class VoterSettings(Settings):
     features: Choice = Field(default=[])
     covariates: bool = False
     vote: bool = True
+    most_patients: Annotated[int, Field(ge=10)] | None = None
     like: str | None = None
 
 
@@ -190,6 +191,7 @@ class Config(Settings):
     )
     voters: dict[Name, VoterSettings] = Field(default={})
     vote: VoteSettings = VoteSettings()
+    log_skewed_covariates: bool = False
     enrichment: EnrichmentSettings = EnrichmentSettings()
     pathways: PathwaySettings = PathwaySettings()
 

@@ -10,7 +10,7 @@ from psn.measures.bootstrap import interval, resample_counts
 from psn.measures.censoring import Resamples
 from psn.measures.classification import label_scores
 from psn.measures.concordance import concordance
-from psn.measures.curves import kaplan_meier_table
+from psn.measures.greenwood import kaplan_meier_table
 from psn.measures.logrank import logrank
 from psn.measures.multiplicity import holm
 from psn.outcomes import Labels, Outcome, Survival
@@ -18,7 +18,6 @@ from psn.study.fitting import rows_of
 from psn.study.parts import Prediction
 
 METRIC_COLUMNS = ["task", "model", "measure", "value", "lower", "upper"]
-HEADLINE = {"label": "balanced_accuracy", "survival": "c_index"}
 Scores = dict[str, np.ndarray]  # per measure: the sample's value, then the resamples'
 
 

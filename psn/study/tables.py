@@ -33,8 +33,9 @@ def weights_table(voters: list[str], vote: Any) -> pd.DataFrame:
     return pd.DataFrame({"voter": voters, "out_of_fold": vote.performance_, "weight": vote.weights_})
 
 
-def task_notes(vote: Any, *voters: Any) -> list[str]:
-    notes = [f"{note} (voter {voter.spec.name})" for voter in voters for note in voter.notes_]
+def task_notes(vote: Any, covariates: Any, *voters: Any) -> list[str]:
+    notes = [f"covariates: {note}" for note in covariates.notes_] if covariates else []
+    notes += [f"{note} (voter {voter.spec.name})" for voter in voters for note in voter.notes_]
     if not vote.weights_.any():
         notes.append("warning: no voter beat chance out of fold, so everyone is given the cohort's average")
     return notes

@@ -49,6 +49,9 @@ class Voter(Stored):
         self.model: Any = None
         self.notes_: list[str] = []
         rows = outcome.patients.isin(self._scorable(views))
+        if spec.most_patients and rows.sum() > spec.most_patients:
+            self.notes_.append(f"it trains on a random {spec.most_patients} of {rows.sum()} patients")
+            rows[np.random.default_rng(seed).permutation(np.flatnonzero(rows))[spec.most_patients :]] = False
         self.out_of_fold = None if folds is None else np.full(folds.shape + self._score_shape, np.nan)
         outcome = outcome.among(outcome.patients[rows])
         if not outcome.is_learnable:

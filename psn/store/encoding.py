@@ -1,16 +1,13 @@
-"""Fitted state as JSON and plain arrays, and back. Nothing is pickled and no code is stored."""
+"""Fitted state as JSON and plain arrays. Nothing is pickled and no code is stored."""
 
 import hashlib
 import json
-from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from psn.errors import InputError
 from psn.stored import is_ours
 
 
@@ -50,37 +47,6 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
         raise TypeError(f"A store cannot hold a {type(value).__name__}.")
     state = {name: item for name, item in vars(value).items() if not name.startswith("_")}
     return {"object": each([type(value).__module__, type(value).__name__, state])}
-
-
-def decode(form: Any, array: Callable[[int], np.ndarray]) -> Any:
-    if isinstance(form, list):
-        return [decode(item, array) for item in form]
-    if not isinstance(form, dict):
-        return form
-    ((tag, content),) = form.items()
-    return array(content) if tag == "array" else _DECODERS[tag](decode(content, array))
-
-
-def _revive(module: str, name: str, state: dict[str, Any]) -> Any:
-    cls = getattr(import_module(module), name, None) if module.startswith("psn.") else None
-    if not (isinstance(cls, type) and is_ours(cls)):
-        raise InputError(f"The store names {module}.{name}, which is no fitted step of psn. It is damaged.")
-    revived: Any = object.__new__(cls)
-    vars(revived).update(state)
-    return revived
-
-
-_DECODERS: dict[str, Callable[[Any], Any]] = {
-    "float": float,
-    "dict": lambda parts: dict(zip(*parts, strict=True)),
-    "objects": lambda items: np.array(items, object),
-    "index": lambda parts: pd.Index(parts[1], name=parts[0]),
-    "series": lambda parts: pd.Series(*parts),
-    "matrix": lambda parts: pd.DataFrame(*parts, copy=False),
-    "table": lambda parts: pd.DataFrame(*parts),
-    "csr": lambda parts: sparse.csr_array(tuple(parts[:3]), shape=tuple(parts[3])),
-    "object": lambda parts: _revive(*parts),
-}
 
 
 def fingerprint(value: Any) -> str:

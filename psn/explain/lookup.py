@@ -1,0 +1,184 @@
+"""Who is like this patient, why, and what happened to them. It reads sheets and imports NumPy alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from psn.errors import InputError, suggestion
+from psn.measures.curves import kaplan_meier
+
+_FEATURES = 3  # shown for each similarity
+_CURVE_POINTS = 60
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar as JSON has it; a gap is None."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if value == "" or value != value else value
+
+
+def network_name(manifest: dict[str, Any], name: str | None) -> str:
+    """The given name, checked, or else the fused network's."""
+    names = manifest["networks"]
+    if name and name not in names:
+        raise InputError(f"The study has no network {name!r}. {suggestion(name, names)}")
+    return name or next(name for name in names if name.partition("@")[0] == "fused")
+
+
+@dataclass
+class Sheets:
+    """Everything about some patients in one network."""
+
+    people: dict[str, Any]
+    network: dict[str, Any]
+    layers: dict[str, dict[str, Any]]
+    predictions: dict[str, dict[str, Any]]
+    flags: np.ndarray | None
+
+    @classmethod
+    def of_cohort(cls, manifest: dict[str, Any], load: Callable[[str], Any], name: str) -> "Sheets":
+        entry = manifest["networks"][name]
+        layers = {layer: load(manifest["networks"][own]["layer_sheet"]) for layer, own in entry["layers"].items()}
+        predictions = {task: load(own["sheet"]) for task, own in manifest.get("tasks", {}).items()}
+        flags = load(manifest["flags"]) if predictions else None
+        return cls(load(manifest["people"]), load(entry["sheet"]), layers, predictions, flags)
+
+    def row_of(self, patient: str) -> int:
+        ids = self.people["ids"]
+        if not len(found := np.flatnonzero(ids == patient)):
+            raise InputError(f"There is no patient {patient!r}. {suggestion(patient, ids)}")
+        return int(found[0])
+
+    def facts(self, row: int) -> dict[str, str | None]:
+        return {name: plain(column[row]) for name, column in self.people["facts"].items()}
+
+    def votes(self, row: int) -> dict[str, Any]:
+        """Per task the prediction, how it was made, and each voter's share and opinion."""
+        found = {}
+        for task, sheet in self.predictions.items():
+            voters = zip(sheet["voters"], sheet["shares"][row].tolist(), sheet["opinions"][row].tolist(), strict=True)
+            found[task] = {name: plain(column[row]) for name, column in sheet["columns"].items()}
+            found[task]["voters"] = [
+                {"voter": name, "share": share, "opinion": plain(own)} for name, share, own in voters
+            ]
+        return found
+
+    def profile(self, row: int) -> dict[str, Any]:
+        """What does not depend on the network."""
+        flags = str(self.flags[row]).split(";") if self.flags is not None and self.flags[row] else []
+        return {
+            "patient": str(self.people["ids"][row]),
+            "facts": self.facts(row),
+            "predictions": self.votes(row),
+            "flags": flags,
+        }
+
+
+class Lookup:
+    """Looks up `subjects`, by default the cohort's own patients, among the cohort's nodes."""
+
+    def __init__(self, cohort: Sheets, tasks: dict[str, Any], subjects: Sheets | None = None) -> None:
+        self.cohort, self.tasks, self.subjects = cohort, tasks, subjects or cohort
+
+    def page(self, patient: str, k: int, network: str) -> dict[str, Any]:
+        """What `psn neighbors --json` prints."""
+        if k < 1:
+            raise InputError(f"k must be 1 or more, not {k}.")
+        row = self.subjects.row_of(patient)
+        if not self.subjects.network["held"][row]:
+            raise InputError(
+                f"Patient {patient!r} has no usable data for the network {network!r}. Try another network."
+            )
+        rows, place = self.place(row, k)
+        for neighbour, own in zip(place["neighbors"], rows, strict=True):
+            neighbour["facts"] = self.cohort.facts(own)
+        return {**self.subjects.profile(row), "network": network, **place, "cohort_outcomes": self.cohort_outcomes()}
+
+    def cohort_outcomes(self) -> dict[str, Any]:
+        return self.outcomes(np.flatnonzero(self.cohort.people["is_node"]))
+
+    def place(self, row: int, k: int) -> tuple[np.ndarray, dict[str, Any]]:
+        """The neighbours' rows, and the patient's place in the network."""
+        sheet, people = self.subjects.network, self.cohort.people
+        edges = slice(sheet["starts"][row], min(sheet["starts"][row] + k, sheet["starts"][row + 1]))
+        rows = sheet["targets"][edges]
+        layers = {name: self._likeness(name, row, rows) for name in self.cohort.layers}
+        neighbours = [
+            {
+                "sample_id": sample,
+                "similarity": weight,
+                "layers": {name: own[at] for name, own in layers.items() if own[at]},
+            }
+            for at, (sample, weight) in enumerate(
+                zip(people["ids"][rows].tolist(), sheet["weights"][edges].tolist(), strict=True)
+            )
+        ]
+        # Another specimen of the same person, or a node given again as new, carries the patient's own outcome.
+        others = (people["groups"][rows] != self.subjects.people["groups"][row]) & (
+            people["ids"][rows] != self.subjects.people["ids"][row]
+        )
+        return rows, {
+            "neighbors": neighbours,
+            "neighbourhood_outcomes": self.outcomes(rows[others]),
+            "module": int(sheet["module"][row]) or None,
+            "percentiles": {name: plain(column[row]) for name, column in sheet["percentiles"].items()},
+        }
+
+    def _likeness(self, layer: str, row: int, rows: np.ndarray) -> list[dict[str, Any] | None]:
+        """The similarity to each neighbour in one layer, and the features that add most to it."""
+        ours, theirs = self.subjects.layers[layer], self.cohort.layers[layer]
+        found: list[dict[str, Any] | None] = [None] * len(rows)
+        present = np.flatnonzero(theirs["at"][rows] >= 0)
+        if ours["at"][row] < 0 or not len(present):
+            return found
+        own, others = ours["rows"][ours["at"][row]], theirs["rows"][theirs["at"][rows[present]]]
+        similarity, deviation, parts = theirs["measure"].explain(own, others)
+        count = min(_FEATURES, parts.shape[1])
+        for at, value, part, top in zip(
+            present, similarity.tolist(), parts, np.argpartition(parts, -count)[:, -count:], strict=True
+        ):
+            strongest = sorted((j for j in top.tolist() if part[j] > 0), key=lambda j: (-part[j], j))
+            features = {str(theirs["features"][j]): "high" if deviation[j] > 0 else "low" for j in strongest}
+            found[at] = {"similarity": value, "features": features}
+        return found
+
+    def outcomes(self, rows: np.ndarray) -> dict[str, Any]:
+        """Per task, the label mix or the Kaplan–Meier estimate of those patients whose outcome is known."""
+        found: dict[str, Any] = {}
+        for task, outcome in self.cohort.people["outcomes"].items():
+            if "label" in outcome:
+                labels = outcome["label"][rows]
+                classes, counts = np.unique(labels[labels != ""], return_counts=True)
+                found[task] = {
+                    "patients": int(counts.sum()),
+                    "labels": dict(zip(classes.tolist(), counts.tolist(), strict=True)),
+                }
+            else:
+                known = rows[~np.isnan(outcome["time"][rows])]
+                found[task] = _survival(outcome["time"][known], outcome["event"][known], self.tasks[task])
+        return found
+
+
+def _survival(time: np.ndarray, event: np.ndarray, task: dict[str, Any]) -> dict[str, Any]:
+    summary = {
+        "patients": len(time),
+        "events": int(event.sum()),
+        "unit": task["unit"],
+        "median": None,
+        "at": {},
+        "curve": [],
+    }
+    if not len(time):
+        return summary
+    curve = kaplan_meier(time, event)
+    times = curve.times[:: -(len(curve.times) // _CURVE_POINTS + 1)][::-1]
+    reached, settled = curve.times[curve.values[1:] <= 0.5], np.inf if not curve.values[-1] else time.max()
+    return summary | {
+        "median": float(reached[0]) if len(reached) else None,
+        "at": {
+            f"{horizon:.12g}": float(curve.at(horizon)) if horizon <= settled else None for horizon in task["horizons"]
+        },
+        "curve": np.c_[times, curve.at(times)].tolist(),
+    }

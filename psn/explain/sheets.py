@@ -1,0 +1,122 @@
+"""Sheets: what is shown of a set of patients, as plain arrays with a row per patient.
+
+They are made once, when a study runs, so that a look-up maps a few files and needs NumPy alone.
+"""
+
+import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from psn.graph import Edges, as_sparse
+from psn.outcomes import Labels, Outcome, Survival
+
+Sheet = dict[str, Any]
+
+
+def _text(cells: Any) -> np.ndarray:
+    return pd.Series(cells, dtype=object).fillna("").to_numpy(str)
+
+
+def _placed(ids: pd.Index, patients: pd.Index, values: np.ndarray, gap: Any) -> np.ndarray:
+    return np.concatenate([values, np.full((1, *values.shape[1:]), gap, values.dtype)])[patients.get_indexer(ids)]
+
+
+def people_sheet(facts: pd.DataFrame, groups: np.ndarray, nodes: pd.Index, outcomes: dict[str, Outcome]) -> Sheet:
+    ids, tasks = facts.index, {}
+    for task, outcome in outcomes.items():
+        if isinstance(outcome, Survival):
+            time, event = (
+                _placed(ids, outcome.patients, *pair) for pair in ((outcome.time, np.nan), (outcome.event, False))
+            )
+            tasks[task] = {"time": time, "event": event}
+        elif isinstance(outcome, Labels):
+            tasks[task] = {"label": _placed(ids, outcome.patients, outcome.label, "")}
+    columns = {name: _text(column) for name, column in facts.loc[:, ~facts.columns.duplicated()].items()}
+    return {"ids": _text(ids), "groups": groups, "is_node": ids.isin(nodes), "facts": columns, "outcomes": tasks}
+
+
+def layer_sheet(ids: pd.Index, network: Any, *profiles: Any) -> Sheet:
+    """The rows that the layer's similarity compares, and that measure without its nodes."""
+    table = pd.concat([own.values for own in profiles if len(own.values)] or [profiles[0].values])
+    table = table[network.is_varied(table.to_numpy())]
+    measure = copy.copy(network.similarity_)
+    rows, measure.nodes_ = measure.embed(table.to_numpy()).astype(np.float32), None
+    return {
+        "measure": measure,
+        "is_graded": network.measure_ != "gower" and len(np.unique(table.to_numpy()[:50, :1000])) > 10,
+        "features": _text(table.columns),
+        "rows": rows,
+        "at": table.index.get_indexer(ids),
+    }
+
+
+def network_sheet(
+    ids: pd.Index, cohort: pd.Index, centrality: Any, modularity: Any, exact: bool, *groups: Edges
+) -> Sheet:
+    """Each patient's edges, heaviest first, to positions in the `cohort`; its module; its centrality percentiles."""
+    graph = groups[0].graph
+    patients = groups[0].patients.append([edges.patients for edges in groups[1:]])
+    links = sparse.vstack([as_sparse(edges.weights) for edges in groups], format="coo")
+    row, target = ids.get_indexer(patients)[links.row], cohort.get_indexer(graph.patients)[links.col]
+    order = np.lexsort([target, -links.data, row])
+    sheet = {
+        "held": ids.isin(patients),
+        "starts": np.searchsorted(row[order], np.arange(len(ids) + 1)),
+        "targets": target[order].astype(np.int32),
+        "weights": links.data[order],
+        "module": np.zeros(len(ids), int),
+        "percentiles": {},
+    }
+    are_nodes = [edges.weights is graph.adjacency for edges in groups]
+    if modularity is not None and modularity.values_.shape[1]:
+        first = modularity.values_.filter(regex=f"^{modularity.values_.columns[0].rpartition('_')[0]}_").to_numpy()
+        shares = np.vstack(
+            [
+                first if own else np.nan_to_num(edges.mean_of(first))
+                for edges, own in zip(groups, are_nodes, strict=True)
+            ]
+        )
+        sheet["module"] = _placed(ids, patients, (1 + shares.argmax(axis=1)) * shares.any(axis=1), 0)
+    if centrality is not None:
+        extend = centrality.describe if exact else centrality.from_own_edges
+        tables = [centrality.values_ if own else extend(edges) for edges, own in zip(groups, are_nodes, strict=True)]
+        values = np.vstack([table.to_numpy() for table in tables])
+        sheet["percentiles"] = {
+            name: _placed(ids, patients, _percentiles(own, nodes.to_numpy()), np.nan)
+            for own, (name, nodes) in zip(values.T, centrality.values_.items(), strict=True)
+        }
+    return sheet
+
+
+def _percentiles(values: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    """The share of nodes with a lower value, ties counting half."""
+    ranks = sum(np.searchsorted(np.sort(nodes), values, side) for side in ("left", "right"))
+    return np.where(np.isnan(values), np.nan, 50 * ranks / len(nodes))
+
+
+def prediction_sheet(ids: pd.Index, voters: list[str], bases: list[tuple[str, pd.Index]], *predictions: Any) -> Sheet:
+    """One task's vote for everyone. Each basis says how a prediction was made and for whom; the first one counts."""
+    tables, shares, opinions = [], [], []
+    for (basis, who), prediction in zip(bases, predictions, strict=True):
+        rows = prediction.columns.index.isin(who)
+        tables.append(prediction.columns[rows].assign(basis=basis))
+        shares.append(prediction.shares[rows])
+        opinions.append(prediction.opinions[rows])
+    table = pd.concat([own for own in tables if len(own)])
+    first = ~table.index.duplicated()
+    table, patients = table[first].reindex(ids), table.index[first]
+    return {
+        "columns": {
+            name: _text(own) if name in ("label", "basis") else own.to_numpy(float) for name, own in table.items()
+        },
+        "voters": voters,
+        "shares": _placed(ids, patients, np.vstack(shares)[first], 0),
+        "opinions": _placed(ids, patients, np.vstack(opinions)[first], np.nan),
+    }
+
+
+def flag_sheet(ids: pd.Index, predictions: pd.DataFrame) -> np.ndarray:
+    return _text(predictions.reindex(index=ids, columns=["flags"])["flags"])

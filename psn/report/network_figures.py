@@ -1,0 +1,79 @@
+"""Figures and tables of one network and its modules."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from psn.errors import InputError, suggestion
+from psn.graph import as_dense, submatrix
+from psn.networks.scale_free import scale_free_fit
+from psn.report.drawing import canvas, colour, survival_figure
+from psn.store.contents import Contents
+
+_HEAT_MAP_PATIENTS = 400
+
+
+def degrees(study: Contents, network: str | None = None) -> Figure:
+    """The distribution of weighted degrees, with WGCNA's scale-free index and slope."""
+    degree = study.network(network).degree
+    index, slope = scale_free_fit(degree)
+    if not np.isfinite(index):
+        degree = degree.round(9)
+    title = f"Scale-free index {index:.2f}, slope {slope:+.2f}" if np.isfinite(index) else "Degrees"
+    figure, axes = canvas(title, "weighted degree", "patients")
+    axes.stairs(*np.histogram(degree, 20), fill=True, color=colour(0))
+    return figure
+
+
+def _modules(study: Contents, network: str | None) -> pd.Series:
+    """Of the nodes; 0 is none."""
+    sheets = study.sheets(network)
+    return pd.Series(sheets.network["module"], sheets.people["ids"])[study.network(network).patients]
+
+
+def heat_map(study: Contents, network: str | None = None) -> Figure:
+    """Edge weights, with the patients ordered by module. A large network is sampled."""
+    graph, modules = study.network(network), _modules(study, network).to_numpy()
+    shown = np.sort(np.random.default_rng(0).permutation(len(graph))[:_HEAT_MAP_PATIENTS])
+    order = np.argsort(modules[shown], kind="stable")
+    weights = as_dense(submatrix(graph.adjacency, shown))[np.ix_(order, order)]
+    figure, axes = canvas(
+        "Edge weights" + (f", {len(shown)} sampled patients" if len(shown) < len(graph) else ""), "module"
+    )
+    top = np.quantile(weights[weights > 0], 0.98) if weights.any() else 1
+    figure.colorbar(axes.imshow(weights, cmap="Blues", vmin=0, vmax=top, interpolation="none"))
+    names, starts, sizes = np.unique(modules[shown][order], return_index=True, return_counts=True)
+    labels = [str(name or "") if size > len(shown) / 25 else "" for name, size in zip(names, sizes, strict=True)]
+    axes.set_xticks(starts + sizes / 2, labels)
+    axes.set_yticks(starts + sizes / 2, labels)
+    return figure
+
+
+def module_survival(study: Contents, task: str, network: str | None = None) -> Figure:
+    """Kaplan–Meier curves of the nodes in each of the six largest modules."""
+    sheets = study.sheets(network)
+    outcomes = {name: own for name, own in sheets.people["outcomes"].items() if "time" in own}
+    if task not in outcomes:
+        raise InputError(f"The study has no survival task {task!r}. {suggestion(task, outcomes)}")
+    time, event = outcomes[task]["time"], outcomes[task]["event"]
+    modules = sheets.network["module"] * (sheets.people["is_node"] & ~np.isnan(time))
+    largest = sorted(pd.Series(modules[modules > 0]).value_counts().index[:6])
+    groups = {f"module {module}": (time[modules == module], event[modules == module]) for module in largest}
+    return survival_figure(f"{task} by module", study.manifest["time_scales"][task]["unit"], groups)
+
+
+def module_table(study: Contents, network: str, clinical: pd.DataFrame) -> pd.DataFrame:
+    """Per module, the median of each numeric column and the commonest value of any other."""
+    modules = _modules(study, network)
+    modules = modules[modules > 0]
+    table = modules.groupby(modules).size().rename_axis("module").to_frame("patients")
+    for name, column in clinical.loc[modules.index].items():
+        numbers = pd.to_numeric(column, errors="coerce")
+        if numbers.count() == column.count() and numbers.nunique() > 8:
+            table[f"{name} (median)"] = numbers.groupby(modules).median()
+        else:
+            shares = column.groupby(modules).value_counts(normalize=True).groupby(level=0).head(1)
+            table[f"{name} (commonest)"] = pd.Series(
+                {module: f"{value}: {share:.0%}" for (module, value), share in shares.items()}
+            )
+    return table.reset_index()
