@@ -93,14 +93,26 @@ def grimes():
 
 def grimes_as_published():
     """The gene models with the published code's choices put back."""
-    models = [
-        {"name": "aft", "as": learner, "learner": learner, "tail": "last_event"}
-        | ({"intercept": "frozen"} if "pls" in learner else {"unpenalized": [0, 1, 2]})
-        for learner in ("pls", "sparse_pls", "lasso", "elastic_net")
-    ]
+
+    def models(first_three):
+        return [
+            {"name": "aft", "as": learner, "learner": learner, "tail": "last_event"}
+            | ({"intercept": "frozen"} if "pls" in learner else {"unpenalized": first_three})
+            for learner in ("pls", "sparse_pls", "lasso", "elastic_net")
+        ]
+
     for cohort in ("seqc_os", "seqc_efs"):
         study = run(
-            cohort, "grimes2018", HIGH_RISK, voters={"aft": {"models": models, "layers": "genes", "covariates": False}}
+            cohort,
+            "grimes2018",
+            HIGH_RISK,
+            voters={
+                "aft": {
+                    "models": models(list(layer("genes", cohort).columns[:3])),
+                    "layers": "genes",
+                    "covariates": False,
+                }
+            },
         )
         scores, low = (
             study.metrics.set_index(["model", "measure"]),

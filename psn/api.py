@@ -13,10 +13,10 @@ import pandas as pd
 from psn.errors import InputError
 from psn.explain.lookup import Lookup, network_name
 from psn.explain.text import neighbour_rows, page_text
-from psn.readers.tables import Source
 from psn.store.contents import Contents
 from psn.store.folder import Store
 
+Source: TypeAlias = Any  # a path, a DataFrame, an AnnData, a MuData, or a mapping with `path` and options
 ConfigSource: TypeAlias = str | Path | Mapping[str, Any]
 
 
@@ -61,6 +61,13 @@ def run(
         Show progress bars on stderr.
     """
     return _launch(config, store, fit=True, preset=preset, tasks=tasks, jobs=jobs, progress=progress)
+
+
+def init(*paths: str | Path, output: str | Path) -> str:
+    """Look at files or study folders, write a commented config to `output`, and return its text."""
+    from psn.drafting import write_config
+
+    return write_config(list(map(Path, paths)), Path(output))
 
 
 def open(store: str | Path) -> "Study":

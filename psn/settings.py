@@ -3,9 +3,6 @@
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
-from pydantic_core import PydanticCustomError
-
-from psn.errors import suggestion
 
 
 class Settings(BaseModel):
@@ -13,13 +10,8 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _check_keys(cls, section: Any) -> Any:
-        section = cls._expand(section)
-        for key in section if isinstance(section, dict) else ():
-            if key not in cls.model_fields:
-                context = {"key": key, "hint": suggestion(key, cls.model_fields)}
-                raise PydanticCustomError("unknown_key", "unknown key. {hint}", context)
-        return section
+    def _expanded(cls, section: Any) -> Any:
+        return cls._expand(section)
 
     @classmethod
     def _expand(cls, section: Any) -> Any:

@@ -1,9 +1,12 @@
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 from helpers import quick_study, written
 
 import psn
+from psn.errors import Problems
 from psn.study.config import load_config, presets
 
 BASE = """\
@@ -71,7 +74,7 @@ def test_the_file_wins_over_the_preset_and_a_layer_over_the_file(config):
     text += (
         "network: {power: 3}\nfeatures: {node2vec: false}\nsplit: {column: set, test: no}\nprepare: {max_zeros: 1e-1}"
     )
-    resolved = load_config(config(text), "tranchevent2018")[0]
+    resolved = load_config(config(text), "tranchevent2018", Problems())[0]
     genes, other = resolved.layers.values()
     assert (genes.power, other.power, genes.neighbors, other.max_zeros) == (2, 3, "all", 0.1)
     assert (genes.scale_free.threshold, genes.scale_free.negative_slope) == (0.8, False)
@@ -80,4 +83,45 @@ def test_the_file_wins_over_the_preset_and_a_layer_over_the_file(config):
 
 @pytest.mark.parametrize("preset", presets())
 def test_presets_load_on_any_cohort(config, preset):
-    assert load_config(config(BASE), preset)[0].voters
+    assert load_config(config(BASE), preset, Problems())[0].voters
+
+
+def test_all_problems_are_reported_at_once(config):
+    text = BASE.replace("[age]", "[age, smoker]").replace("expression.csv", "expression.csv\n  lost: lost.csv")
+    with pytest.raises(psn.InputError) as raised:
+        psn.run(config(text + "  os: {time: days, event: sex}\nfeatures: {diffusion: {score: zed}}"))
+    assert str(raised.value).startswith("4 problems:")
+    with pytest.raises(psn.InputError, match="3 problems"):
+        psn.run(config(BASE + "sed: 1\nnetwork: {neighbours: 5, power: -1}"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("title: " + "[" * 5000, "nested more than 20"),
+        ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)), "expands to"),
+        ("#" * 2_000_000, "larger than a config may be"),
+    ],
+    ids=["deep", "aliases", "large"],
+)
+def test_configs_past_the_limits_are_refused(config, text, message):
+    with pytest.raises(psn.InputError, match=message):
+        psn.run(config(text))
+
+
+def test_an_outcome_is_refused_as_an_input_under_any_name():
+    study = quick_study(60)
+    clinical = study["clinical"]["path"].assign(
+        months=lambda own: own["days"] / 30.4, state=lambda own: own["died"].map({0: "x", 1: "y"})
+    )
+    for name in ("months", "state", "DIED"):
+        with pytest.raises(psn.InputError, match=f"tasks.os: .*'{name}'"):
+            psn.run(study | {"clinical": {"path": clinical, "covariates": [name]}})
+
+
+def test_a_dense_step_that_would_not_fit_is_refused_before_it_starts():
+    layer = pd.DataFrame(np.random.default_rng(0).normal(size=(300_000, 3)), np.arange(300_000).astype(str))
+    with pytest.raises(
+        psn.InputError, match=re.escape("GB are free. Use a sparse one, with `network: {neighbors: 20}`")
+    ):
+        psn.build({"layers": {"a": layer}, "preset": "tranchevent2018"})

@@ -143,7 +143,7 @@ def test_the_whole_graph_as_h5mu(fitted, tmp_path):
     study, config = fitted
     study.export(tmp_path / "g.h5mu")
     data, graph = mudata.read_h5mu(tmp_path / "g.h5mu"), study.network("methylation")
-    np.testing.assert_array_equal(data["methylation"].X, config["layers"]["methylation"])
+    np.testing.assert_array_equal(data["methylation"].X, config["layers"]["methylation"].sort_index(axis=1))
     at = data.obs_names.get_indexer(graph.patients)
     np.testing.assert_array_equal(data.obsp["methylation"][at][:, at].toarray(), graph.adjacency.toarray())
     np.testing.assert_array_equal(data.obsm["methylation.centrality"][at], study.features("methylation.centrality"))

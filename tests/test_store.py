@@ -1,10 +1,13 @@
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import quick_study
+from helpers import as_new, quick_study, written
 
 import psn
 from psn.files import write_table
@@ -89,3 +92,77 @@ def test_other_folders_second_writers_and_newer_formats_are_refused(fitted, copy
 def test_text_stays_text_in_spreadsheets(tmp_path):
     write_table(pd.DataFrame({"=a": ["=1+1", "-1", "-", "@x", "+A1", "007"]}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().split() == ["'=a", "'=1+1", "-1", "-", "'@x", "'+A1", "007"]
+
+
+@pytest.mark.parametrize("victim", ["manifest.json", "state.json", "0.npy"])
+@pytest.mark.parametrize("harm", ["cut", "altered", "deleted"])
+def test_a_damaged_store_gives_a_clear_error(fitted, copy, victim, harm):
+    file = copy / victim if victim == "manifest.json" else copy / "steps" / fitted[0].manifest["results"] / victim
+    content = file.read_bytes()
+    altered = content[:-1] + b"\x01" if victim == "0.npy" else content.replace(b'"vote"', b'"veto"')
+    file.unlink() if harm == "deleted" else file.write_bytes(content[:-9] if harm == "cut" else altered)
+    with pytest.raises(psn.InputError, match=r"is damaged|holds no finished study"):
+        psn.open(copy).metrics  # noqa: B018
+
+
+KILLED_AT_A_RENAME = """
+import os, sys
+from psn.cli import main
+
+renames = int(sys.argv[1])
+def die(event, arguments):
+    global renames
+    if event == "os.rename" and sys.argv[-1] in str(arguments[1]):
+        renames -= 1
+        if renames == 0 or sys.argv[2] in str(arguments[1]):
+            os.kill(os.getpid(), 9)
+sys.addaudithook(die)
+sys.exit(main(sys.argv[3:]))
+"""
+
+
+def test_a_killed_run_leaves_the_last_result_and_resumes(fitted, copy, tmp_path):
+    study, config = fitted
+    changed = written(config | {"seed": 1}, tmp_path / "in")
+    counts = [len(steps(copy))]
+    for renames, target in [(3, "?"), (40, "?"), (-1, "metrics.csv"), (-1, "manifest.json")]:
+        command = [sys.executable, "-c", KILLED_AT_A_RENAME, str(renames), target, "run", changed, "--store", copy]
+        assert subprocess.run(command, capture_output=True).returncode == -9
+        reopened = psn.open(copy)
+        pd.testing.assert_frame_equal(reopened.predictions, study.predictions)
+        assert len(reopened.predict(*as_new(config, ["SIM003"]))) == 1
+        counts.append(len(steps(copy)))
+    assert counts[0] < counts[1] < counts[2] < counts[3] == counts[4]
+    pd.testing.assert_frame_equal(
+        psn.run(changed, copy, progress=False).metrics, psn.run(changed, progress=False).metrics
+    )
+    assert len(steps(copy)) == counts[4]
+
+
+@pytest.mark.parametrize("largest_file", [2_000, 400_000], ids=["in-a-step", "in-the-report"])
+def test_a_disk_that_takes_no_more_leaves_the_last_result(fitted, copy, tmp_path, largest_file):
+    resource = pytest.importorskip("resource")
+    before = {
+        file: file.read_bytes() for file in [copy / "manifest.json", copy / "report.html", *copy.glob("results/*")]
+    }
+    done = subprocess.run(
+        [sys.executable, "-m", "psn", "run", written(fitted[1] | {"seed": 1}, tmp_path / "in"), "--store", copy],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file)),
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert (done.returncode, "cannot be written" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+    assert before == {file: file.read_bytes() for file in before}
+
+
+def test_a_store_of_format_1_opens_whole_and_predicts(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "stores/format1.tar.xz", tmp_path, filter="data")
+    study = psn.open(tmp_path / "store")
+    for step in (study.path / "steps").glob("*/"):
+        study.store.load(step.name)
+    new = study.predict(
+        {name: tmp_path / f"{name}.csv" for name in study.manifest["layers"]}, tmp_path / "clinical.csv"
+    )
+    expected = pd.read_csv(tmp_path / "expected.csv", index_col=0).select_dtypes("number")
+    np.testing.assert_allclose(new[expected.columns], expected, rtol=1e-8)
+    assert len(study.neighbors("SIM01").table) == 10

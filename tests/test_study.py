@@ -122,11 +122,11 @@ def test_a_new_patient_gets_the_same_answer_alone_and_in_a_batch(variant, tmp_pa
     assert balanced_accuracy_score(truth, batch["subtype_label"]) > 0.55
 
 
-def test_results_are_the_same_in_other_processes_with_other_jobs_and_row_orders(tmp_path):
+def test_results_are_the_same_in_other_processes_with_other_jobs_and_file_orders(tmp_path):
     config = quick_study(
         90, features=QUICK_FEATURES | {"modularity": {"methods": ["spectral", "block_model", "leiden"]}}
     )
-    shuffled = config | {"layers": {name: table[::-1] for name, table in config["layers"].items()}}
+    shuffled = config | {"layers": {name: table.iloc[::-1, ::-1] for name, table in config["layers"].items()}}
     for jobs, study in ((1, config), (4, shuffled)):
         command = [
             "run",
@@ -309,3 +309,36 @@ def test_pathways_are_selected_inside_the_folds_and_ranked(tmp_path, informative
         assert metric(study, "y", "pathways", "balanced_accuracy") > 0.75
     else:
         assert out_of_fold < 0.6 < ranking["training_score"][0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_order_of_rows_or_columns_changes_a_result(fitted, seed):
+    study, config = fitted
+
+    def shuffled(table):
+        return table.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed)
+
+    layers = {name: shuffled(table).T if seed else shuffled(table) for name, table in config["layers"].items()}
+    again = run(with_clinical(config | {"layers": layers}, shuffled(config["clinical"]["path"])))
+    pd.testing.assert_frame_equal(again.predictions, study.predictions, check_exact=True)
+
+
+def test_one_perfectly_prognostic_feature_is_read_the_right_way_by_every_kind_of_voter():
+    time = np.random.default_rng(0).permutation(np.arange(1.0, 121))
+    clinical = pd.DataFrame(
+        {"time": time, "status": np.where(np.arange(120) % 4, 2, 1), "set": np.arange(120) % 3}, ids(120)
+    )
+    models = ["cox", {"name": "aft", "learner": "lasso"}, "svr"]
+    config = {
+        "clinical": clinical,
+        "layers": {"marker": pd.DataFrame({"x": np.log(time)}, ids(120))},
+        "tasks": {"os": {"time": "time", "event": "status", "event_value": 2, "horizons": 50}},
+        "split": {"column": "set", "test": 0},
+        "preset": "none",
+        "voters": {"one": {"models": models, "layers": "all"}},
+    }
+    clinical.loc[clinical.query("set == 0 and status == 2")["time"].idxmax(), "time"] = (
+        500  # past the training follow-up
+    )
+    scores = run(config).metrics.query("measure == 'c_index' and model != 'clinical'")
+    assert (len(scores), scores["value"].min() > 0.95) == (5, True)

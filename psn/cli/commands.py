@@ -50,6 +50,20 @@ def demo(folder: Path = Path("psn-demo"), /) -> None:
     show.results(psn.run(write_demo(folder), folder / "store"))
 
 
+@app.command(sort_key=0)
+def init(*paths: Path, output: Path) -> None:
+    """Look at files or a study folder, and write a commented config.
+
+    Parameters
+    ----------
+    paths
+        Tables, or folders of them.
+    output
+        The config to write.
+    """
+    print(psn.init(*paths, output=output), end="")
+
+
 @app.command(sort_key=1)
 def build(config: Path, /, *, options: RunOptions) -> None:
     """Build networks and node features.

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ def look_up(folder: Path, patient: str, k: int, network: str | None) -> dict[str
     store = Store(folder)
     manifest = store.manifest()
     name = network_name(manifest, network)
-    return Lookup(Sheets.of_cohort(manifest, store.load, name), manifest["time_scales"]).page(patient, k, name)
+    return Lookup(Sheets.of_cohort(manifest, partial(store.load, verify=False), name), manifest["time_scales"]).page(
+        patient, k, name
+    )
 
 
 def show_page(page: dict[str, Any], k: int, *, as_json: bool, html: Path | None) -> None:

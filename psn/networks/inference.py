@@ -39,6 +39,9 @@ class LayerNetwork(Network):
         values, patients = profiles.values.to_numpy(), profiles.values.index
         self.measure_ = choose_measure(settings.similarity, values)
         self.notes_ = [f"{self.measure_} similarity"]
+        # In a clinical table, or where the features are few or all copies of one, equal values still tell something.
+        alike = values.shape[1] < 3 or not _varies(values).any()
+        self.keeps_constant_ = self.measure_ == "gower" or (alike and self.measure_ in ("euclidean", "affinity"))
         self.varied_ = self.is_varied(values)
         n = int(self.varied_.sum())
         if n < 2:
@@ -98,9 +101,7 @@ class LayerNetwork(Network):
         """Which profiles are not constant."""
         if self.measure_ == "jaccard":
             return np.nan_to_num(values).any(axis=1)
-        if self.measure_ == "gower" or values.shape[1] < 3:  # there, equal values are no accident of the assay
-            return np.ones(len(values), bool)
-        return np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+        return _varies(values) | self.keeps_constant_
 
     def _node_blocks(self, n: int) -> Iterator[np.ndarray]:
         """Similarities among the nodes, without self-similarity. Their range is noted on the way."""
@@ -118,6 +119,10 @@ class LayerNetwork(Network):
         if self.highest_ - self.lowest_ < 1e-12:
             return (similarity > self.similarity_.floor).astype(float)
         return np.clip((similarity - self.lowest_) / (self.highest_ - self.lowest_), 0, 1)
+
+
+def _varies(values: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
 
 
 def spread_out(weights: Matrix, rows: np.ndarray, columns: np.ndarray) -> Matrix:

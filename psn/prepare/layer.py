@@ -22,6 +22,7 @@ class Profiles(Stored):
     values: pd.DataFrame
     levels: pd.Series | None = None  # where the layer holds categories: see Encoder.level_counts
     flags: dict[str, pd.Index] = field(default_factory=dict)
+    rows: np.ndarray | None = None  # which rows of the layer as read these are
 
 
 class PreparedLayer(Stored):
@@ -113,7 +114,7 @@ class PreparedLayer(Stored):
             flags[f"many_missing_features:{self.name}"] = table.index[present & sparse]
         rows = present & usable
         prepared = pd.DataFrame(values[rows], table.index[rows], table.columns[self.kept_], copy=False)
-        return Profiles(prepared, levels, flags)
+        return Profiles(prepared, levels, flags, rows)
 
     def _to_log(self, values: np.ndarray) -> np.ndarray:
         """A layer's features share a scale and are judged together; the columns of a mixed table one by one."""

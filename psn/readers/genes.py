@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from psn.errors import InputError
+from psn.readers.delimited import text_lines
 
 
 def _lines(path: Path) -> list[str]:
-    try:
-        return path.read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{path} cannot be read as UTF-8 text: {getattr(error, 'strerror', error)}.") from error
+    with text_lines(path) as lines:
+        return [line.rstrip("\n") for line in lines]
 
 
 def _symbol(text: str) -> str:

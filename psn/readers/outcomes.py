@@ -11,8 +11,10 @@ from psn.outcomes import Labels, Survival
 log = logging.getLogger("psn")
 
 _EVENT_CODES = {
-    **dict.fromkeys(["1", "1.0", "y", "yes", "true", "dead", "deceased", "1:deceased"], True),
-    **dict.fromkeys(["0", "0.0", "n", "no", "false", "alive", "living", "0:living"], False),
+    **dict.fromkeys(
+        ["1", "1.0", "y", "yes", "true", "dead", "deceased", "event", "died", "progressed", "relapsed"], True
+    ),
+    **dict.fromkeys(["0", "0.0", "n", "no", "false", "alive", "living", "censored"], False),
 }
 
 
@@ -36,7 +38,7 @@ def read_survival(times: pd.Series, events: pd.Series, event_value: str | None, 
             f"{where}: column {times.name!r} must hold times of 0 or more, but holds {examples(bad)} for "
             f"{examples(bad.index)}. Correct them, or leave them empty if they are unknown."
         )
-    event = _decode_events(events.dropna(), event_value, where).reindex(times.index)
+    event = decode_events(events.dropna(), event_value, where).reindex(times.index)
     known = (time > 0) & event.notna()
     if len(partial := times.index[~known & (times.notna() | events.notna())]):
         log.warning(
@@ -53,14 +55,15 @@ def matches(column: pd.Series, value: str) -> pd.Series:
     return same_number | (column.fillna("").astype(str).str.casefold() == value.casefold())
 
 
-def _decode_events(events: pd.Series, event_value: str | None, where: str) -> pd.Series:
+def decode_events(events: pd.Series, event_value: str | None, where: str) -> pd.Series:
     found = f"{where}: column {events.name!r} holds {examples(sorted(events.unique()))}"
     if event_value is not None:
         happened = matches(events, event_value)
         if not happened.any():
             raise InputError(f"{found}, and never the task's event_value {event_value!r}.")
         return happened
-    happened = events.map(lambda code: _EVENT_CODES.get(code.casefold()))
+    # cBioPortal writes 1:DECEASED.
+    happened = events.map(lambda code: _EVENT_CODES.get(code.partition(":")[0].casefold()))
     if happened.isna().any():
         raise InputError(f"{found}. Say which of them marks an event with the task's `event_value`.")
     return happened

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from psn.explain import text
 from psn.files import replacing
+from psn.store.folder import checksum
 
 if TYPE_CHECKING:
     from psn.store.contents import Contents
@@ -26,7 +27,13 @@ def write_patient_page(page: dict[str, Any], path: Path) -> None:
 def write_report(study: "Contents", path: Path) -> None:
     from psn.report.sections import sections
 
-    _write("report.html", path, **sections(study))
+    _write("report.html", path, stamp=checksum(study.manifest), **sections(study))
+
+
+def is_current(study: "Contents") -> bool:
+    """Whether the store's report was made from this very manifest."""
+    path = study.path / "report.html"
+    return path.is_file() and checksum(study.manifest).encode() in path.read_bytes()
 
 
 def _write(template: str, path: Path, **content: Any) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 from psn.errors import InputError, suggestion
 from psn.explain.lookup import Sheets, network_name
 from psn.graph import Edges, PatientGraph, as_sparse
+from psn.prepare.batches import averaged
 from psn.store.folder import Store
 
 
@@ -65,10 +66,10 @@ class Contents:
         return table.loc[:, ~table.columns.duplicated()]
 
     def layer(self, name: str) -> pd.DataFrame:
-        """A layer as it was read."""
+        """A layer as it was read, with replicates averaged."""
         if name not in self.manifest["layers"]:
             raise InputError(f"The study has no layer {name!r}. {suggestion(name, self.manifest['layers'])}")
-        return self.store.load(self.manifest["layers"][name]["step"])
+        return averaged(self.store.load(self.manifest["layers"][name]["step"]))
 
     def network(self, name: str | None = None) -> PatientGraph:
         """A layer's network or, by default, the fused one."""

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from psn.errors import InputError
-from psn.files import replacing
 from psn.store.decoding import decode
 
 FORMAT = 1
@@ -19,11 +19,23 @@ _MARK = ".psn-store"  # tells a store, even an unfinished one, from any other fo
 _MAPPED_FROM = 2**20  # bytes
 
 
+def checksum(content: dict[str, Any]) -> str:
+    listed = [item for item in content.items() if item[0] not in ("format", "checksum")]
+    return f"{zlib.crc32(json.dumps(listed).encode()):08x}"
+
+
+def _crc(array: np.ndarray) -> int:
+    """Of the values in the order in which `np.save` writes them."""
+    ordered = array.T if array.flags.f_contiguous else array
+    return zlib.crc32(np.ascontiguousarray(ordered).reshape(-1).view(np.uint8).data)
+
+
 class Store:
     """`steps/KEY/` holds one step's output, and `manifest.json` names the current ones."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        self.staged = self.path / "unfinished" / "files"
         self.checkpoints = self.path / "checkpoints"  # of long steps that have not finished
 
     def __contains__(self, key: str) -> bool:
@@ -34,30 +46,43 @@ class Store:
             raise InputError(f"{self.path} is damaged: {key!r} is no step's key. Run the study again.")
         return self.path / "steps" / key
 
-    def load(self, key: str) -> Any:
+    def load(self, key: str, *, verify: bool = True) -> Any:
+        """Large arrays are mapped. Without `verify` their checksums are skipped, so only what is used is read."""
         folder = self._folder(key)
 
         def array(position: int) -> np.ndarray:
             file = folder / f"{position:d}.npy"
-            return np.asarray(np.load(file, "c" if file.stat().st_size > _MAPPED_FROM else None, allow_pickle=False))
+            mapped = file.stat().st_size > _MAPPED_FROM
+            values = np.asarray(np.load(file, "c" if mapped else None, allow_pickle=False))
+            if (verify or not mapped) and _crc(values) != state["arrays"][position]:
+                raise ValueError(f"{file.name} has changed")
+            return values
 
         try:
-            return decode(json.loads((folder / "state.json").read_bytes()), array)
-        except (OSError, ValueError, KeyError, EOFError) as error:
+            state = json.loads((folder / "state.json").read_bytes())
+            if state["checksum"] != checksum(state):
+                raise ValueError("state.json has changed")
+            return decode(state["value"], array)
+        except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
             raise InputError(f"{folder} is damaged ({error}). Delete that folder and run the study again.") from error
 
     def save(self, key: str, value: Any) -> None:
         from psn.store.encoding import encode  # reading a store must not wait for pandas
 
         arrays: list[np.ndarray] = []
-        state = json.dumps(encode(value, arrays))
+        state = {"value": encode(value, arrays), "arrays": list(map(_crc, arrays))}
         aside = self.path / "unfinished" / key
-        try:
+        with self._failing_cleanly():
             aside.mkdir(parents=True)
             for position, array in enumerate(arrays):
                 np.save(aside / f"{position}.npy", array, allow_pickle=False)
-            (aside / "state.json").write_text(state, "utf-8")
+            (aside / "state.json").write_text(json.dumps(state | {"checksum": checksum(state)}), "utf-8")
             aside.rename(self._folder(key))
+
+    @contextmanager
+    def _failing_cleanly(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise InputError(f"{self.path} cannot be written: {error}. Its last result is untouched.") from error
 
@@ -71,15 +96,27 @@ class Store:
         try:
             manifest = json.loads((self.path / "manifest.json").read_bytes())
             newer = manifest["format"] > FORMAT
-        except (ValueError, KeyError, TypeError) as error:
+            if not newer and manifest["checksum"] != checksum(manifest):
+                raise ValueError("it has changed")
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.path}/manifest.json is damaged. Delete it and run the study again.") from error
         if newer:
             raise InputError(f"{self.path} has store format {manifest['format']}, which needs a newer psn.")
         return manifest
 
     def publish(self, manifest: dict[str, Any]) -> None:
-        with replacing(self.path / "manifest.json") as aside:
-            aside.write_text(json.dumps({"format": FORMAT, **manifest}, indent=1), "utf-8")
+        """Everything is written before anything is replaced, and the manifest is replaced last."""
+        earlier = self.manifest().get("tables", []) if self.has_manifest else []
+        with self._failing_cleanly():
+            self.staged.mkdir(parents=True, exist_ok=True)
+            files = [file for file in self.staged.rglob("*") if file.is_file()]
+            text = json.dumps({"format": FORMAT, **manifest, "checksum": checksum(manifest)}, indent=1)
+            (self.staged / "manifest.json").write_text(text, "utf-8")
+            for file in [*files, self.staged / "manifest.json"]:
+                (target := self.path / file.relative_to(self.staged)).parent.mkdir(exist_ok=True)
+                file.replace(target)
+            for name in set(earlier) - set(manifest.get("tables", earlier)):
+                (self.path / "results" / f"{Path(name).name}.csv").unlink(missing_ok=True)
         shutil.rmtree(self.checkpoints, ignore_errors=True)
 
     @contextmanager

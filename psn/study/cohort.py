@@ -1,17 +1,22 @@
-"""A study's input files, read and joined by patient ID."""
+"""A study's input files, read and joined by patient ID. Every file is read, so that all problems show at once."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from psn.errors import InputError, examples
+from psn.errors import InputError, Problems, examples
 from psn.outcomes import Outcome
+from psn.prepare.batches import averaged
+from psn.readers.cells import fold
 from psn.readers.genes import genes_of, read_gene_list, read_gmt
+from psn.readers.layers import Layer, LayerFile
 from psn.readers.outcomes import matches, read_labels, read_survival
-from psn.readers.tables import describe, read_table
+from psn.readers.tables import describe, find_columns, read_text_table
 from psn.study.schema import Config, LayerSettings, SplitSettings, TaskSettings
 
 log = logging.getLogger("psn")
@@ -23,7 +28,7 @@ class Cohort:
 
     patients: pd.Index
     groups: np.ndarray
-    layers: dict[str, pd.DataFrame]
+    layers: dict[str, Layer]
     covariates: pd.DataFrame
     outcomes: dict[str, Outcome]
     outcome_columns: pd.DataFrame  # as they were written, to show beside neighbours
@@ -33,51 +38,111 @@ class Cohort:
 
 
 def all_patients(*tables: pd.DataFrame) -> pd.Index:
-    return reduce(pd.Index.union, (table.index for table in tables)).sort_values().rename("sample_id")
+    return reduce(pd.Index.union, (table.index.unique() for table in tables)).sort_values().rename("sample_id")
 
 
-def read_cohort(config: Config) -> Cohort:
+def read_cohort(config: Config, problems: Problems) -> Cohort:
+    """Faults are added to `problems`, and raised here only if they leave no cohort to go on with."""
     own = (name for task in config.tasks for name in config.covariates_of(task))
     covariates = list(dict.fromkeys([*(config.clinical.covariates if config.clinical else []), *own]))
     outcome_columns = list(dict.fromkeys(column for task in config.tasks.values() for column in task.columns))
-    layers = {name: _read_layer(name, layer) for name, layer in config.layers.items()}
-    group = config.clinical.group if config.clinical else None
+    clinical, where, group, before = pd.DataFrame(), "", None, len(problems)
     if config.clinical:
-        markers = [config.split, *(task.subgroup for task in config.tasks.values())]
-        wanted = [
-            *covariates,
-            *outcome_columns,
-            *(marker.column for marker in markers if marker),
-            *filter(None, [group]),
-        ]
-        where = describe(config.clinical.path, "clinical")
-        clinical = read_table(config.clinical.path, "clinical", id_column=config.clinical.id, columns=wanted, text=True)
-        for name, table in layers.items():
-            _check_layer(table, describe(config.layers[name].path, name), clinical, where, outcome_columns)
-    else:
-        where, clinical = "", pd.DataFrame(index=all_patients(*layers.values()))
-    test = _test_patients(config.split, clinical, where) if config.split else clinical.index[:0]
-    patients = all_patients(clinical, *layers.values())
-    clinical = clinical.reindex(patients)
-    groups = (clinical[group].fillna(patients.to_series()) if group else patients).to_numpy(str)
+        where, group = describe(config.clinical.path, "clinical"), config.clinical.group
+        with problems:
+            clinical = read_text_table(config.clinical, "clinical")
+    layers = _read_layers(config, clinical, where, outcome_columns, problems)
+    gene_sets, pathways = {}, {}
+    with problems:
+        gene_sets = {name: genes for file in config.enrichment.gene_sets for name, genes in read_gmt(file).items()}
+        pathways = {name: read_gmt(layer.pathways) for name, layer in config.layers.items() if layer.pathways}
+    markers = [config.split, *(task.subgroup for task in config.tasks.values())]
+    wanted = [*covariates, *outcome_columns, *(marker.column for marker in markers if marker), *filter(None, [group])]
+    named = {}
+    for name in dict.fromkeys(wanted) if len(clinical) else ():
+        with problems:
+            named[name] = clinical.iloc[:, find_columns(clinical.columns, [name], where)[0]]
+    if not len(clinical) and not layers:
+        problems.check()
+    patients = all_patients(*([clinical] if len(clinical) else []), *(layer.values for layer in layers.values()))
+    listed, clinical = clinical.index, pd.DataFrame(named, patients, dtype=object)
+    groups = (clinical[group].where(clinical[group].notna(), patients) if group in named else patients).to_numpy(str)
+    test, outcomes = patients[:0], {}
+    if config.split and config.split.column in named:
+        with problems:
+            test = _test_patients(config.split, clinical.loc[listed], where)
     if len(shared := np.intersect1d(groups[patients.isin(test)], groups[~patients.isin(test)])):
-        raise InputError(
+        problems.add(
             f"{where}: {group} {examples(shared)} has specimens among both the training and the test patients. "
             "Put each one's specimens on one side of the split."
         )
-    outcomes = {name: _read_outcome(task, clinical, groups, where) for name, task in config.tasks.items()}
-    gene_sets = {name: genes for file in config.enrichment.gene_sets for name, genes in read_gmt(file).items()}
-    pathways = {name: read_gmt(layer.pathways) for name, layer in config.layers.items() if layer.pathways}
+    for name, task in config.tasks.items():
+        if all(column in named for column in [*task.columns, *([task.subgroup.column] if task.subgroup else [])]):
+            with problems:
+                outcomes[name] = _read_outcome(task, clinical, groups, where)
+    if len(problems) > before:
+        problems.check()
     return Cohort(
         patients, groups, layers, clinical[covariates], outcomes, clinical[outcome_columns], test, gene_sets, pathways
     )
 
 
-def _read_layer(name: str, layer: LayerSettings) -> pd.DataFrame:
-    table = read_table(layer.path, name, id_column=layer.id, columns=layer.columns, text=layer.similarity == "gower")
-    if layer.keep is None:
-        return table
-    listed = read_gene_list(layer.keep)
+def _read_layers(
+    config: Config, clinical: pd.DataFrame, where: str, outcomes: list[str], problems: Problems
+) -> dict[str, Layer]:
+    files, layers = {}, {}
+    for name, settings in config.layers.items():
+        with problems:
+            files[name] = None if settings.similarity == "gower" else LayerFile(settings, name)
+    # Without a clinical table, the patients are the labels that layers share.
+    labels = Counter(
+        label
+        for file in files.values()
+        if file and not len(clinical)
+        for label in file.ids("rows") | file.ids("columns")
+    )
+    known = clinical.index if len(clinical) else [label for label, count in labels.items() if count > 1]
+    for name in list(files):
+        settings, file = config.layers[name], files.pop(name)
+        with problems:
+            layer = read_layer(name, settings, file, file.orientation(list(known)) if file else "", clinical)
+            if len(clinical):
+                check_ids(layer.values.index, describe(settings.path, name), clinical.index, where)
+            if len(leaked := layer.values.columns[layer.values.columns.map(fold).isin(list(map(fold, outcomes)))]):
+                raise InputError(
+                    f"{describe(settings.path, name)} holds the outcome {examples(leaked)}, which would give it away. "
+                    "List the features to use under the layer's `columns`."
+                )
+            layer.values = _listed_genes(layer.values, name, settings) if settings.keep else layer.values
+            layers[name] = layer
+    return layers
+
+
+def read_layer(
+    name: str,
+    settings: LayerSettings,
+    file: LayerFile | None,
+    axis: str,
+    clinical: pd.DataFrame,
+    among: pd.Index | None = None,
+) -> Layer:
+    """With its batch columns, from the layer itself or else from the clinical table. `among` are a study's features."""
+    if file is None:
+        table = read_text_table(settings, name, settings.columns)
+        return Layer(table[sorted(table)], table[[]], [])
+    columns = [*settings.batch, *settings.batch_covariates]
+    layer = file.read(axis, settings.columns if among is None else None, among, columns)
+    for column in columns:
+        if column not in layer.annotations and (among is None or fold(column) in clinical.columns.map(fold)):
+            (at,) = find_columns(clinical.columns, [column], f"{file.where}, like the clinical table,")
+            layer.annotations[column] = clinical.iloc[:, at].reindex(layer.annotations.index).to_numpy()
+    if not settings.batch:
+        layer.values = averaged(layer.values)
+    return layer
+
+
+def _listed_genes(table: pd.DataFrame, name: str, layer: LayerSettings) -> pd.DataFrame:
+    listed = read_gene_list(layer.keep or Path())
     kept = pd.Index(genes_of(table, layer.gene_pattern)).isin(listed) | pd.Index(genes_of(table, None)).isin(listed)
     if not kept.any():
         raise InputError(
@@ -85,6 +150,20 @@ def _read_layer(name: str, layer: LayerSettings) -> pd.DataFrame:
             "If a feature's name holds its gene, say where with `gene_pattern`."
         )
     return table.loc[:, kept]
+
+
+def check_ids(ids: pd.Index, name: str, clinical: pd.Index, where: str) -> None:
+    strangers, remedy = ids.unique().difference(clinical), "Spell them alike, or map them with the table's `ids`."
+    if len(strangers) == ids.nunique():
+        raise InputError(
+            f"{name} and {where} share no patient ID: the first has {examples(ids, 3)}, the second "
+            f"{examples(clinical, 3)}. {remedy}"
+        )
+    unmatched = {fold(own).lstrip("0"): own for own in clinical.difference(ids)} if len(strangers) else {}
+    if near := [own for own in strangers if fold(own).lstrip("0") in unmatched]:
+        raise InputError(f"{name} has {near[0]!r} where {where} has {unmatched[fold(near[0]).lstrip('0')]!r}. {remedy}")
+    if len(strangers):
+        log.warning("%s: %s are not in %s, so they have no clinical data.", name, examples(strangers), where)
 
 
 def _read_outcome(task: TaskSettings, clinical: pd.DataFrame, groups: np.ndarray, where: str) -> Outcome:
@@ -116,19 +195,3 @@ def _test_patients(split: SplitSettings, clinical: pd.DataFrame, where: str) -> 
     if len(blank := clinical.index[column.isna()]):
         log.warning("%s: %s is blank for %s, who count as training patients.", where, column.name, examples(blank))
     return test
-
-
-def _check_layer(table: pd.DataFrame, name: str, clinical: pd.DataFrame, where: str, outcomes: list[str]) -> None:
-    strangers = table.index.difference(clinical.index)
-    if len(strangers) == len(table):
-        raise InputError(
-            f"{name} and {where} share no patient ID: the first has {examples(table.index, 3)}, the second "
-            f"{examples(clinical.index, 3)}. Patients must be in rows, with the same IDs in every file."
-        )
-    if len(strangers):
-        log.warning("%s: %s are not in %s, so they have no outcome.", name, examples(strangers), where)
-    if len(leaked := table.columns.intersection(outcomes)):
-        raise InputError(
-            f"{name} holds the outcome {examples(leaked)}, which would give it away. List the features to "
-            "use under the layer's `columns`."
-        )

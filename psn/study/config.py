@@ -1,19 +1,22 @@
 """Reading a config: YAML or a mapping, laid over its preset and checked, with errors that give the line."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib import resources
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
-import pandas as pd
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, YAMLError, events
 
-from psn import registry
-from psn.errors import InputError, suggestion
+from psn import limits, registry
+from psn.errors import InputError, Problems, suggestion
 from psn.prepare.reduction import REDUCTIONS
+from psn.readers.cells import fold
+from psn.readers.settings import is_path
 from psn.stored import is_ours
 from psn.study.schema import Config, LayerSettings
 
@@ -27,14 +30,23 @@ def presets() -> dict[str, Any]:
     return {file.name.removesuffix(".yaml"): file for file in sorted(files, key=str) if file.name.endswith(".yaml")}
 
 
-def load_config(source: str | Path | Mapping[str, Any], preset: str | None = None) -> tuple[Config, Fault]:
-    """The resolved config, and a maker of errors that point into the user's file."""
+def load_config(source: str | Path | Mapping[str, Any], preset: str | None, problems: Problems) -> tuple[Config, Fault]:
+    """The resolved config, and a maker of errors that point into the user's file.
+
+    Faults are added to `problems`, and raised here only if they leave no config to go on with.
+    """
     if isinstance(source, Mapping):
         written, where, folder = source, "config", Path()
     else:
         written, where, folder = _read_yaml(Path(source)), str(source), Path(source).parent
     fault = partial(_fault, written, where)
-    own = _plain(written)
+    own = _plain(written, where, count())
+    if is_path(layers := own.get("layers")) and str(layers).endswith(".h5mu"):
+        from psn.readers.formats import load_binary
+
+        own["layers"] = {name: {"path": layers, "modality": name} for name in load_binary(folder / layers).mod}
+    elif hasattr(layers, "mod"):
+        own["layers"] = {name: {"path": layers, "modality": name} for name in layers.mod}
     name = own["preset"] = preset or own.get("preset", "default")
     if name not in ["none", *presets()]:
         raise fault(["preset"], f"there is no preset {name!r}. {suggestion(name, [*presets(), 'none'])}")
@@ -49,10 +61,11 @@ def load_config(source: str | Path | Mapping[str, Any], preset: str | None = Non
     try:
         config = Config.model_validate(merged)
     except ValidationError as error:
-        raise InputError("\n".join(_explain(error, merged, fault))) from None
+        problems.add("\n".join(_explain(error, merged, fault)))
+        problems.check()
     _resolve_layers(config, fault)
     for table in filter(None, [config.clinical, *config.layers.values()]):
-        if not isinstance(table.path, pd.DataFrame):
+        if is_path(table.path):
             table.path = folder / Path(table.path).expanduser()
     for layer in config.layers.values():
         layer.keep, layer.pathways = (
@@ -61,10 +74,11 @@ def load_config(source: str | Path | Mapping[str, Any], preset: str | None = Non
     config.enrichment.gene_sets = [folder / Path(file).expanduser() for file in config.enrichment.gene_sets]
     for featurizer, options in config.features.items():
         place = ["features", featurizer]
-        config.features[featurizer] = checked_options(
-            find("featurizer", featurizer, place, fault), options, place, fault
-        )
-    _check_tasks(config, fault)
+        with problems:
+            config.features[featurizer] = checked_options(
+                find("featurizer", featurizer, place, fault), options, place, fault
+            )
+    _check_tasks(config, fault, problems)
     return config, fault
 
 
@@ -123,7 +137,14 @@ def checked_plugin(cls: type, plugin: dict[str, Any], place: Place, fault: Fault
 
 def _read_yaml(path: Path) -> Mapping[str, Any]:
     try:
-        written = YAML().load(path.read_bytes())
+        if path.stat().st_size > limits.CONFIG_BYTES:
+            raise InputError(f"{path} is larger than a config may be ({limits.CONFIG_BYTES} bytes). Is it a data file?")
+        text, depth = path.read_bytes(), 0
+        for event in YAML(typ="safe").parse(text):  # which needs no recursion
+            depth += isinstance(event, events.CollectionStartEvent) - isinstance(event, events.CollectionEndEvent)
+            if depth > limits.CONFIG_DEPTH:
+                raise InputError(f"{path} is nested more than {limits.CONFIG_DEPTH} levels deep.")
+        written = YAML().load(text)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except YAMLError as error:
@@ -134,12 +155,15 @@ def _read_yaml(path: Path) -> Mapping[str, Any]:
     return written
 
 
-def _plain(value: Any) -> Any:
-    """Without ruamel's subclasses."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+def _plain(value: Any, where: str, seen: Iterator[int], depth: int = 0) -> Any:
+    """Without ruamel's subclasses, and with aliases expanded up to the limits."""
+    if next(seen) > limits.CONFIG_VALUES or depth > limits.CONFIG_DEPTH:
+        raise InputError(f"{where} expands to more than {limits.CONFIG_VALUES} values or {limits.CONFIG_DEPTH} levels.")
+    if isinstance(value, Mapping) and not hasattr(value, "obs"):
+        return {str(key): _plain(item, where, seen, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_plain(item, where, seen, depth + 1) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
     return next((kind(value) for kind in (bool, int, float, str) if isinstance(value, kind)), value)
 
 
@@ -168,8 +192,8 @@ def _explain(error: ValidationError, merged: Any, fault: Fault) -> list[str]:
                 place.append(key)
                 section = section[key]
         message = found["msg"].removeprefix("Value error, ").replace("Input should be", "should be")
-        if found["type"] == "unknown_key":
-            place.append(found["ctx"]["key"])
+        if found["type"] == "extra_forbidden":
+            message = f"unknown key. {suggestion(place[-1], _keys_at(place[:-1]))}"
         elif found["type"] == "missing":
             place, message = [*place, found["loc"][-1]], "this key is required."
         elif found["type"] == "model_type":
@@ -178,6 +202,20 @@ def _explain(error: ValidationError, merged: Any, fault: Fault) -> list[str]:
             message += f" (found {found['input']!r})"
         problems.setdefault(tuple(place), []).append(message)
     return [str(fault(place, ", or ".join(messages))) for place, messages in problems.items()]
+
+
+def _keys_at(place: Place) -> list[str]:
+    def section(annotation: Any) -> Any:
+        inner = filter(None, map(section, get_args(annotation)))
+        return annotation if hasattr(annotation, "model_fields") else next(inner, None)
+
+    model, keys = Config, iter(place)
+    for key in keys:
+        annotation = model.model_fields[str(key)].annotation
+        if get_origin(annotation) is dict:
+            next(keys)  # the user's own name for a layer, a task or a group of voters
+        model = section(annotation)
+    return list(model.model_fields)
 
 
 def _resolve_layers(config: Config, fault: Fault) -> None:
@@ -195,13 +233,13 @@ def _resolve_layers(config: Config, fault: Fault) -> None:
             raise fault(place, f"there is no reduction {method!r}. {suggestion(method, [*REDUCTIONS, 'none'])}")
 
 
-def _check_tasks(config: Config, fault: Fault) -> None:
+def _check_tasks(config: Config, fault: Fault, problems: Problems) -> None:
     if not config.clinical and (config.tasks or config.split):
         raise fault(["tasks" if config.tasks else "split"], "its columns need a table. Add `clinical: {path: ...}`.")
+    batches = [column for layer in config.layers.values() for column in [*layer.batch, *layer.batch_covariates]]
     for name, task in config.tasks.items():
-        if leaked := set(task.columns) & set(config.covariates_of(name)):
-            raise fault(
-                ["tasks", name],
-                f"its own outcome {leaked.pop()!r} is among its covariates. "
-                "Give the task a `covariates` list without it.",
-            )
+        for role, columns in {"its covariates": config.covariates_of(name), "a layer's batch columns": batches}.items():
+            if leaked := [column for column in columns if fold(column) in map(fold, task.columns)]:
+                problems.add(
+                    fault(["tasks", name], f"its own outcome {leaked[0]!r} is among {role}. Leave it out there.")
+                )

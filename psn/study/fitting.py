@@ -12,6 +12,7 @@ from psn.networks.fusion import MeanFusion, SimilarityNetworkFusion
 from psn.networks.inference import LayerNetwork, Network
 from psn.networks.settings import FusionSettings, NetworkSettings
 from psn.outcomes import Outcome
+from psn.prepare.batches import BatchCorrection
 from psn.prepare.layer import PreparedLayer, Profiles
 from psn.prepare.reduction import REDUCTIONS, Reduction
 
@@ -25,6 +26,10 @@ def fit_layer(name: str, options: dict[str, Any], table: pd.DataFrame) -> Prepar
     if not layer.kept_.any():
         raise InputError(f"{name}: no feature is left ({'; '.join(layer.notes_)}). Check the file and the filters.")
     return layer
+
+
+def fit_batches(name: str, factors: list[str], covariates: list[str], *inputs: Any) -> BatchCorrection:
+    return BatchCorrection(name, factors, covariates).fit(*inputs)
 
 
 def fit_covariates(columns: list[str], log_skewed: bool, table: pd.DataFrame) -> PreparedLayer:

@@ -7,12 +7,12 @@ from typing import Any
 
 from joblib import cpu_count
 
-from psn.errors import InputError
+from psn.errors import InputError, Problems
 from psn.files import write_table
 from psn.progress import progress_bars
 from psn.report.summary import notes
 from psn.store.contents import Contents
-from psn.store.folder import FORMAT, Store
+from psn.store.folder import Store
 from psn.study.cohort import read_cohort
 from psn.study.config import load_config
 from psn.study.runner import StudyPlan
@@ -36,14 +36,16 @@ def launch(
 ) -> None:
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}. Leave it out to use every core.")
-    config, fault = load_config(source, preset)
-    plan = StudyPlan(config, fault, read_cohort(config), [tasks] if isinstance(tasks, str) else tasks)
+    problems, jobs = Problems(), jobs or cpu_count()
+    config, fault = load_config(source, preset, problems)
+    plan = StudyPlan(config, fault, read_cohort(config, problems), [tasks] if isinstance(tasks, str) else tasks)
+    plan.check(problems, jobs, fit=fit)
     if fit and not config.tasks:
         log.warning("The config has no tasks, so only the networks are built.")
     with store.writing():
         earlier = store.manifest() if store.has_manifest else {}
         with progress_bars(progress) as bars:
-            manifest = plan.execute(store, Workspace(jobs or cpu_count(), bars, store.checkpoints), fit=fit)
+            manifest = plan.execute(store, Workspace(jobs, bars, store.checkpoints))
         if "results" in earlier and "results" not in manifest:
             if any(earlier[key] != manifest[key] for key in ("config", "covariates", "outcomes", "layers")):
                 raise InputError(
@@ -52,20 +54,19 @@ def launch(
                 )
             manifest |= {key: earlier[key] for key in _FROM_TASKS}
         if "results" in manifest:
-            _write_results(Contents(store, manifest), earlier, report)
+            _stage_results(Contents(store, manifest), report)
         store.publish(manifest)
     for subject, note in notes(manifest):
         if note.startswith("warning: "):
             log.warning("%s: %s.", subject, note.removeprefix("warning: "))
 
 
-def _write_results(study: Contents, earlier: dict[str, Any], report: bool) -> None:
-    from psn.report.page import write_report
+def _stage_results(study: Contents, report: bool) -> None:
+    """Write the files aside. They move into place with the manifest."""
+    from psn.report.page import is_current, write_report
 
-    study.manifest["tables"], folder = list(study.results), study.path / "results"
-    if report and (study.manifest | {"format": FORMAT} != earlier or not (study.path / "report.html").exists()):
-        write_report(study, study.path / "report.html")
+    study.manifest["tables"], staged = list(study.results), study.store.staged
+    if report and not is_current(study):
+        write_report(study, staged / "report.html")
     for name, table in study.results.items():
-        write_table(table.reset_index() if table.index.name else table, folder / f"{name}.csv")
-    for name in set(earlier.get("tables", ())) - set(study.results):
-        (folder / f"{Path(name).name}.csv").unlink(missing_ok=True)
+        write_table(table.reset_index() if table.index.name else table, staged / "results" / f"{name}.csv")

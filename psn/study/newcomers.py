@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psn.errors import InputError, examples, suggestion
+from psn.errors import InputError, suggestion
 from psn.explain import sheets
 from psn.explain.lookup import Sheets
 from psn.prepare import adaptation
-from psn.readers.tables import Source, describe, read_table
+from psn.readers.layers import LayerFile
+from psn.readers.settings import Source
+from psn.readers.tables import describe, find_columns, read_text_table
 from psn.store.folder import Store
-from psn.study.cohort import all_patients
+from psn.study.cohort import all_patients, check_ids, read_layer
 from psn.study.engine import Step, execute
-from psn.study.parts import CLINICAL, Part, Patients
+from psn.study.parts import CLINICAL, Part, Patients, batches_of
+from psn.study.schema import ClinicalSettings, LayerSettings
 from psn.study.sheet_plan import network_sheets
 
 
@@ -41,12 +44,11 @@ class Newcomers:
     ) -> None:
         self.store, self.manifest = store, manifest
         nobody = pd.DataFrame(index=pd.Index([], name="sample_id"))
-        self.tables = dict.fromkeys([CLINICAL, *manifest["layers"]], nobody)
+        self.tables = dict.fromkeys([CLINICAL, *manifest["layers"], *map(batches_of, manifest["layers"])], nobody)
         self.flags: dict[str, pd.Index] = {}
+        listed = nobody if clinical is None else self._read_clinical(clinical)
         for name, source in layers.items():
-            self._read_layer(name, source, adapt)
-        if clinical is not None:
-            self._read_clinical(clinical, layers)
+            self._read_layer(name, source, listed, adapt)
         patients = all_patients(*self.tables.values())
         if not len(patients):
             raise InputError("There are no patients. Give at least one layer, as in --layer NAME=FILE.")
@@ -58,18 +60,37 @@ class Newcomers:
         self.tables[CLINICAL] = self.tables[CLINICAL].reindex(patients)
         self.patients = Patients({name: Step.given(table) for name, table in self.tables.items()})
 
-    def _read_layer(self, name: str, source: Source, adapt: bool) -> None:
+    def _settings(self, trained: dict[str, Any] | None, source: Source) -> dict[str, Any]:
+        """A new file is laid out in its own way, but its IDs and replicates are treated as in training."""
+        given = source if isinstance(source, dict) else {"path": source}
+        own = {
+            key: value
+            for key, value in (trained or {}).items()
+            if key not in ("sheet", "patients", "decimal", "encoding", "id", "modality")
+        }
+        return own | given
+
+    def _read_layer(self, name: str, source: Source, clinical: pd.DataFrame, adapt: bool) -> None:
         if name not in self.manifest["layers"]:
             raise InputError(f"The study has no layer {name!r}. {suggestion(name, self.manifest['layers'])}")
-        settings, known = (
-            self.manifest["config"]["layers"][name],
-            self.store.load(self.manifest["layers"][name]["step"]),
+        trained, known = self.manifest["config"]["layers"][name], self.store.load(self.manifest["layers"][name]["step"])
+        settings = LayerSettings.model_validate(
+            {"modality": trained["modality"] or name} | self._settings(trained, source)
         )
-        is_text = settings["similarity"] == "gower"
-        table = self.tables[name] = read_table(
-            source, name, id_column=settings["id"], among=known.columns, text=is_text
+        file = None if settings.similarity == "gower" else LayerFile(settings, name, trained["id"])
+        layer = read_layer(
+            name,
+            settings,
+            file,
+            file.orientation(features=list(known.columns)) if file else "",
+            clinical,
+            known.columns,
         )
-        if is_text:
+        table, self.tables[batches_of(name)] = layer.values, layer.annotations
+        self.tables[name], source = table, settings.path
+        if len(clinical):
+            check_ids(table.index, describe(source, name), clinical.index, "the clinical table")
+        if not file:
             return
         batch, training = table.dropna(how="all"), known[known.index.isin(self.store.load(self.manifest["nodes"]))]
         if adapt and len(batch) < adaptation.FEWEST:
@@ -78,22 +99,21 @@ class Newcomers:
                 "Add other patients from the same platform."
             )
         if adapt:
+            self.tables[batches_of(name)] = layer.annotations[[]]  # which leaves no batch to correct
             self.tables[name], self.flags[f"adapted:{name}"] = adaptation.adapted(table, training), batch.index
-        elif len(batch) >= adaptation.FEWEST and adaptation.is_shifted(batch, training):
+        elif len(batch) >= adaptation.FEWEST and not settings.batch and adaptation.is_shifted(batch, training):
             self.flags[f"batch_shift:{name}"] = batch.index
 
-    def _read_clinical(self, source: Source, layers: Mapping[str, Source]) -> None:
-        parts = self.manifest.get("predictor", [])
+    def _read_clinical(self, source: Source) -> pd.DataFrame:
+        """Keeps the covariates, and returns the whole table, which may also name batches."""
+        parts, trained = self.manifest.get("predictor", []), self.manifest["config"]["clinical"]
         readers = [part["step"] for part in parts if part["move"] == "prepare" and part["inputs"] == [CLINICAL]]
-        needed = [column for key in readers for column in self.store.load(key).inputs_]
-        id_column = (self.manifest["config"]["clinical"] or {}).get("id")
-        table = self.tables[CLINICAL] = read_table(source, "clinical", id_column=id_column, columns=needed, text=True)
-        for name, layer in layers.items():
-            if not self.tables[name].index.isin(table.index).any():
-                raise InputError(
-                    f"{describe(layer, name)} and {describe(source, 'clinical')} share no patient ID: the first "
-                    f"has {examples(self.tables[name].index, 3)}, the second {examples(table.index, 3)}."
-                )
+        needed = list(dict.fromkeys(column for key in readers for column in self.store.load(key).inputs_))
+        settings = ClinicalSettings(**self._settings(trained, source))
+        table = read_text_table(settings, "clinical", likely_id=trained and trained["id"])
+        at = find_columns(table.columns, needed, describe(settings.path, "clinical"))
+        self.tables[CLINICAL] = table.iloc[:, at].set_axis(needed, axis=1)
+        return table
 
     def sheets(self, network: str, exact: bool) -> Sheets:
         """What a look-up shows of these patients in one network."""

@@ -20,6 +20,11 @@ from psn.study.fitting import in_graph_features, own_edges
 CLINICAL = ""  # the clinical table's name among the sources; no layer can have it
 
 
+def batches_of(layer: str) -> str:
+    """The name of the source that holds a layer's batch columns."""
+    return f"{layer}/batches"
+
+
 @dataclass(eq=False)
 class Part:
     """A fitted step, its move, and the parts whose output the move takes. A string is a source table."""
@@ -101,8 +106,8 @@ class Prediction(Stored):
     opinions: np.ndarray
 
 
-def _prepare(layer: Any, table: pd.DataFrame) -> Profiles:
-    return layer.transform(table)
+def _prepare(step: Any, *inputs: pd.DataFrame | Profiles) -> Profiles:
+    return step.transform(*inputs)
 
 
 def _reduce(reduction: Any, profiles: Profiles) -> Profiles:
@@ -160,6 +165,7 @@ def _listed(members: dict[str, pd.Index], patients: pd.Index) -> np.ndarray:
 
 MOVES: dict[str, Callable[..., Any]] = {
     "prepare": _prepare,
+    "correct": _prepare,
     "reduce": _reduce,
     "attach": _attach,
     "extend": _extend,

@@ -16,7 +16,7 @@ from psn.prepare.reduction import REDUCTIONS
 from psn.study import fitting
 from psn.study.config import FUSED, PATHWAYS
 from psn.study.engine import Step
-from psn.study.parts import CLINICAL, Part, Patients
+from psn.study.parts import CLINICAL, Part, Patients, batches_of
 from psn.study.schema import Config
 
 if TYPE_CHECKING:
@@ -70,7 +70,12 @@ class GraphPlan:
         settings = self.config.layers[name]
         options = settings.model_dump(include={"missing", "log", "max_zeros"})
         options |= {"mixed": True, "log": False} if settings.similarity == "gower" else {}
-        return self._part("prepare", name, [name], "layers", fitting.fit_layer, name, options, self.nodes.through(name))
+        part = self._part("prepare", name, [name], "layers", fitting.fit_layer, name, options, self.nodes.through(name))
+        if not settings.batch:
+            return part
+        inputs: list[Part | str] = [part, batches_of(name)]
+        call = fitting.fit_batches, name, settings.batch, settings.batch_covariates, *map(self.nodes.through, inputs)
+        return self._part("correct", name, inputs, "layers", *call)
 
     def layer(self, name: str, outcome: Step | None) -> Part:
         settings, prepared = self.config.layers[name], self.prepared(name)

@@ -1,6 +1,7 @@
 """Who votes on a task: the config's groups of voters, spelled out one by one."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -12,6 +13,7 @@ from psn.stored import Stored
 from psn.study.config import FUSED, PATHWAYS, Fault, Place, checked_plugin, find
 from psn.study.schema import Choice, Config, VoterSettings
 
+Columns = Sequence[Iterable[str]]  # each layer's features
 BASELINES = ("clinical", "no_graph")
 
 
@@ -46,8 +48,8 @@ class Roster:
     votes: dict[str, list[str]]  # every row of the results that is a vote, with its members
 
 
-def roster_for(config: Config, task: str, fault: Fault) -> Roster:
-    groups = {name: _expand(name, group, config, task, fault) for name, group in config.voters.items()}
+def roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Roster:
+    groups = {name: _expand(name, group, config, task, columns, fault) for name, group in config.voters.items()}
     voting = [spec for name, specs in groups.items() if config.voters[name].vote for spec in specs]
     votes = {
         "vote": voting,
@@ -73,9 +75,11 @@ def roster_for(config: Config, task: str, fault: Fault) -> Roster:
     return Roster(voters, {name: [spec.name for spec in specs] for name, specs in votes.items()})
 
 
-def _expand(name: str, group: VoterSettings, config: Config, task: str, fault: Fault) -> list[VoterSpec]:
+def _expand(
+    name: str, group: VoterSettings, config: Config, task: str, columns: Columns, fault: Fault
+) -> list[VoterSpec]:
     place = ["voters", name]
-    models = _models(group, config, task, [*place, "models"], fault)
+    models = _models(group, config, task, columns, [*place, "models"], fault)
     covariates = config.covariates_of(task) if group.covariates else []
     layers = list(config.layers)
     if not (group.layers or group.networks or group.covariates):
@@ -122,13 +126,19 @@ def _expand(name: str, group: VoterSettings, config: Config, task: str, fault: F
 
 
 def _models(
-    group: VoterSettings, config: Config, task: str, place: Place, fault: Fault
+    group: VoterSettings, config: Config, task: str, columns: Columns, place: Place, fault: Fault
 ) -> list[tuple[str, dict[str, Any], type]]:
     """The group's models that suit the task, each with what it adds to a voter's name."""
     suited = []
     for at, model in enumerate(group.models):
         cls = find("model", model["name"], [*place, at], fault)
-        checked = checked_plugin(cls, {key: value for key, value in model.items() if key != "as"}, [*place, at], fault)
+        own = {key: value for key, value in model.items() if key not in ("as", "unpenalized")}
+        checked = checked_plugin(cls, own, [*place, at], fault)
+        if names := model.get("unpenalized"):  # estimators take positions, which the voter works out
+            known = {feature for layer in columns for feature in layer}
+            if not accepts(cls, "unpenalized") or not isinstance(names, list) or not set(map(str, names)) <= known:
+                raise fault([*place, at, "unpenalized"], "give a linear model a list of the layers' features by name.")
+            checked["unpenalized"] = list(map(str, names))
         if task_kind(cls) == config.tasks[task].kind:
             suited.append((str(model.get("as", model["name"])), checked, cls))
     seen: Counter[str] = Counter()

@@ -4,20 +4,20 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from psn.errors import InputError, examples, suggestion
+from psn.errors import InputError, Problems, examples, suggestion
 from psn.explain import sheets
 from psn.graph import Edges
 from psn.networks.inference import Network
-from psn.outcomes import Labels, Outcome, Survival
+from psn.outcomes import Outcome
 from psn.prepare.reduction import REDUCTIONS
 from psn.store.folder import Store
+from psn.study.checks import check_memory, check_task
 from psn.study.cohort import Cohort
 from psn.study.config import FUSED, PATHWAYS, Fault
 from psn.study.engine import Step, execute, versions
-from psn.study.parts import CLINICAL
+from psn.study.parts import CLINICAL, batches_of
 from psn.study.plan import GraphPlan
 from psn.study.schema import Config
 from psn.study.sheet_plan import network_sheets
@@ -37,7 +37,10 @@ class StudyPlan:
         self.tasks = list(dict.fromkeys(tasks or config.tasks))
         if unknown := [task for task in self.tasks if task not in config.tasks]:
             raise InputError(f"The config has no task {unknown[0]!r}. {suggestion(unknown[0], config.tasks)}")
-        tables = {CLINICAL: cohort.covariates, **cohort.layers}
+        tables = {CLINICAL: cohort.covariates} | {name: layer.values for name, layer in cohort.layers.items()}
+        tables |= {
+            batches_of(name): layer.annotations for name, layer in cohort.layers.items() if config.layers[name].batch
+        }
         self.sources = {name: Step.given(table, keep=True) for name, table in tables.items()}
         self.gene_sets = {name: Step.given(sets) for name, sets in cohort.pathways.items()}
         self.ids = Step.given(cohort.patients)
@@ -51,14 +54,24 @@ class StudyPlan:
     def training(self, task: str, test: pd.Index) -> Outcome:
         return self.cohort.outcomes[task].among(self.cohort.patients.difference(test))
 
-    def execute(self, store: Store, space: Workspace, *, fit: bool) -> dict[str, Any]:
+    def check(self, problems: Problems, jobs: int, *, fit: bool) -> None:
+        """Settle the tasks and their voters, and raise everything that is wrong with the study."""
+        self.rosters: dict[str, Roster] = {}
+        with problems:
+            self.rosters = self._rosters() if fit and self.tasks else {}
+        for task in self.tasks if fit else ():
+            check_task(self.config, self.cohort, task, self.training(task, self.cohort.test), self.fault, problems)
+        with problems:
+            self._check_reductions(fit)
+        check_memory(self.config, len(self.graph.node_ids), jobs, problems)
+        problems.check()
+
+    def execute(self, store: Store, space: Workspace) -> dict[str, Any]:
         from_tasks = {}
-        rosters = self._rosters() if fit and self.tasks else {}
-        self._check_reductions(fit)
-        if rosters:
+        if self.rosters:
             from psn.study.evaluate import Evaluation  # imports scikit-learn, which networks alone do not need
 
-            from_tasks = Evaluation(self, rosters).manifest()
+            from_tasks = Evaluation(self, self.rosters).manifest()
         manifest = {
             "config": self.config.model_dump(mode="json"),
             "seed": self.config.seed,
@@ -87,8 +100,8 @@ class StudyPlan:
         return Step(sheets.people_sheet, facts, cohort.groups, self.graph.node_ids, cohort.outcomes, keep=True)
 
     def _layer(self, name: str) -> dict[str, Any]:
-        table = self.cohort.layers[name]
-        patients = int(table.notna().any(axis=1).sum())
+        table = self.cohort.layers[name].values
+        patients = table.index[table.notna().any(axis=1)].nunique()
         return {"step": self.sources[name], "patients": patients, "features": table.shape[1]}
 
     def _networks(self) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -110,7 +123,11 @@ class StudyPlan:
                     "attached": Step(_without_graph, test.through(network), keep=True),
                     "features": features,
                     "summary": Step(_summary, network.fitted),
-                    "notes": Step(_notes, *(part.fitted for part in network.upstream() if part.name == name)),
+                    "notes": Step(
+                        _notes,
+                        self.cohort.layers[name].notes if name in self.cohort.layers else [],
+                        *(part.fitted for part in network.upstream() if part.name == name),
+                    ),
                 }
                 yield f"{name}@{task}" if task else name, entry
 
@@ -118,34 +135,15 @@ class StudyPlan:
         """The voters of each task. A task that no voter suits is left out."""
         from psn.study.roster import roster_for
 
-        rosters = {task: roster_for(self.config, task, self.fault) for task in self.tasks}
+        columns = [layer.values.columns for layer in self.cohort.layers.values()]
+        rosters = {task: roster_for(self.config, task, columns, self.fault) for task in self.tasks}
         self.tasks = [task for task in self.tasks if rosters[task].votes["vote"]]
         if skipped := [task for task in rosters if task not in self.tasks]:
             problem = f"No voter of the preset {self.config.preset!r} or the config suits the task {examples(skipped)}"
             if not self.tasks:
                 raise InputError(f"{problem}. Choose another preset, or add `voters`.")
             log.warning("%s, so it is left out.", problem)
-        for task in self.tasks:
-            self._check_outcome(task)
         return {task: rosters[task] for task in self.tasks}
-
-    def _check_outcome(self, task: str) -> None:
-        outcome, folds = self.training(task, self.cohort.test), self.config.vote.folds
-        if isinstance(outcome, Survival) and not outcome.event.any():
-            raise self.fault(["tasks", task], f"none of its {len(outcome.patients)} training patients has an event.")
-        if isinstance(outcome, Labels):
-            classes, sizes = np.unique(outcome.label, return_counts=True)
-            if len(classes) < 2:
-                raise self.fault(
-                    ["tasks", task],
-                    f"it needs two classes, and its training patients have {examples(classes) or 'none'}.",
-                )
-            if sizes.min() < folds:
-                raise self.fault(
-                    ["tasks", task],
-                    f"class {str(classes[sizes.argmin()])!r} has {sizes.min()} training patients, too few for {folds} "
-                    "folds. Merge it with another class, leave its labels empty, or lower `vote: {folds}`.",
-                )
 
     def _check_reductions(self, fit: bool) -> None:
         """Without fitting, an outcome-based reduction just builds networks for the tasks that it suits."""
@@ -179,8 +177,8 @@ def _summary(network: Network) -> dict[str, Any]:
     }
 
 
-def _notes(*fitted: Any) -> list[str]:
-    return [note for step in fitted for note in step.notes_]
+def _notes(from_reading: list[str], *fitted: Any) -> list[str]:
+    return from_reading + [note for step in fitted for note in step.notes_]
 
 
 def _steps_in(form: Any) -> Iterator[Step]:

@@ -1,44 +1,19 @@
 """What a config may say. docs/config.md explains each key."""
 
-import re
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import pandas as pd
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    NonNegativeInt,
-    PlainSerializer,
-    PositiveFloat,
-    PositiveInt,
-    WithJsonSchema,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from psn.networks.settings import FusionSettings, NetworkSettings
 from psn.outcomes import Kind
+from psn.readers.settings import Pattern, SourceField, TableSettings
 from psn.settings import Settings
-
-
-def _source(value: Any) -> Any:
-    if not isinstance(value, str | Path | pd.DataFrame):
-        raise ValueError("give a file's path")
-    return value
 
 
 def _name(name: str) -> str:
     if not name.replace("_", "a").replace("-", "a").isalnum():
         raise ValueError("a name may hold letters, digits, '_' and '-' only")
     return name
-
-
-def _pattern(pattern: str) -> str:
-    try:
-        return re.compile(pattern).pattern
-    except re.error as error:
-        raise ValueError(f"not a regular expression: {error}") from None
 
 
 def _listed(value: Any) -> Any:
@@ -52,26 +27,11 @@ def _plugin(value: Any) -> Any:
     return {"name": value} if isinstance(value, str) else value
 
 
-Source = Annotated[
-    Any,
-    AfterValidator(_source),
-    PlainSerializer(lambda value: "(DataFrame)" if isinstance(value, pd.DataFrame) else str(value), when_used="json"),
-    WithJsonSchema({"type": "string"}),
-]
 Name = Annotated[str, AfterValidator(_name)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Value = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
 Plugin = Annotated[dict[str, Any], BeforeValidator(_plugin)]
 Choice = Literal["all", "each"] | Names
-
-
-class TableSettings(Settings):
-    path: Source
-    id: str | None = None
-
-    @classmethod
-    def _expand(cls, section: Any) -> Any:
-        return section if isinstance(section, dict | cls) else {"path": section}
 
 
 class ClinicalSettings(TableSettings):
@@ -83,14 +43,16 @@ class PrepareSettings(Settings):
     missing: Literal["impute", "drop"] = "impute"
     log: bool | Literal["auto"] = "auto"
     max_zeros: Annotated[float, Field(gt=0, le=1)] | None = None
-    keep: Source | None = None
-    gene_pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    keep: SourceField | None = None
+    gene_pattern: Pattern | None = None
     reduction: Plugin = Field(default={"name": "none"})
 
 
 class LayerSettings(TableSettings, PrepareSettings, NetworkSettings):
     columns: Names | None = None
-    pathways: Source | None = None
+    batch: Names = Field(default=[])
+    batch_covariates: Names = Field(default=[])
+    pathways: SourceField | None = None
 
 
 class SubgroupSettings(Settings):
@@ -149,7 +111,7 @@ class PathwaySettings(Settings):
 
 
 class EnrichmentSettings(Settings):
-    gene_sets: Annotated[list[Source], BeforeValidator(_listed)] = Field(default=[])
+    gene_sets: Annotated[list[SourceField], BeforeValidator(_listed)] = Field(default=[])
     unions: dict[Name, Names] = Field(default={})
 
 

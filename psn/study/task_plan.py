@@ -82,6 +82,8 @@ class TaskPlan:
 def prediction_table(tasks: list[TaskPlan]) -> Part:
     """The part that gives every task's vote for a patient, with the layers used and the flags."""
     votes = [task.model("vote") for task in tasks]
-    behind = {part.key: part for vote in votes for part in vote.upstream() if part.move in ("prepare", "attach")}
+    behind = {
+        part.key: part for vote in votes for part in vote.upstream() if part.move in ("prepare", "correct", "attach")
+    }
     parts = [*votes, *behind.values()]
     return Part("tabulate", Step.given([part.name for part in parts], keep=tasks[0].graph.keep), [CLINICAL, *parts])

@@ -96,8 +96,10 @@ class Voter(Stored):
         ends = np.cumsum([0, *(table.shape[1] for table in _tables(views))])
         blocks = [list(range(begin, end)) for begin, end in pairwise(ends)]
         covariates = blocks.pop() if self.spec.covariates else []
-        if covariates and registry.accepts(cls, "unpenalized"):
-            options["unpenalized"] = [*options.get("unpenalized", []), *covariates]
+        if named := options.get("unpenalized", []):
+            named = np.flatnonzero(self.columns(views)["feature"].isin(named)).tolist()
+        if registry.accepts(cls, "unpenalized"):
+            options["unpenalized"] = [*named, *covariates]
         return {"blocks": blocks, **options} if registry.accepts(cls, "blocks") else options
 
     @property

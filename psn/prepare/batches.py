@@ -1,0 +1,48 @@
+"""A layer's batch correction: each factor in turn, then the mean of each patient's replicates."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from psn.prepare.combat import ComBat
+from psn.prepare.encoding import Encoder
+from psn.prepare.layer import Profiles
+from psn.stored import Stored
+
+
+def averaged(table: pd.DataFrame) -> pd.DataFrame:
+    return table.groupby(level=0).mean() if table.index.has_duplicates else table
+
+
+class BatchCorrection(Stored):
+    """`annotations` has the factors and the covariates to preserve, as text, for each row of the layer as read."""
+
+    def __init__(self, name: str, factors: list[str], covariates: list[str]) -> None:
+        self.name, self.factors, self.covariates = name, factors, covariates
+
+    def fit(self, profiles: Profiles, annotations: pd.DataFrame) -> Self:
+        own = annotations[profiles.rows]
+        self.encoder_ = Encoder().fit(own[self.covariates], self.name)
+        self.steps_, values = [], profiles.values.to_numpy()
+        for factor in self.factors:
+            self.steps_.append(ComBat().fit(values, own[factor], self._design(own)))
+            values = self.steps_[-1].transform(values, own[factor], self._design(own))
+        self.notes_ = [
+            f"ComBat corrects {name} ({len(step.batches_)} batches)"
+            for name, step in zip(self.factors, self.steps_, strict=True)
+        ]
+        return self
+
+    def transform(self, profiles: Profiles, annotations: pd.DataFrame) -> Profiles:
+        own = annotations.reindex(columns=[*self.factors, *self.covariates]).astype(object).loc[profiles.rows]
+        values, unseen = profiles.values.to_numpy(), np.zeros(len(own), bool)
+        for factor, step in zip(self.factors, self.steps_, strict=True):
+            values = step.transform(values, own[factor], self._design(own))
+            unseen |= ~own[factor].isin(step.batches_).to_numpy()
+        table = averaged(pd.DataFrame(values, profiles.values.index, profiles.values.columns))
+        return replace(profiles, values=table, flags={f"unseen_batch:{self.name}": own.index[unseen]})
+
+    def _design(self, annotations: pd.DataFrame) -> np.ndarray:
+        return self.encoder_.transform(annotations.reset_index(drop=True))[0].to_numpy(float)

@@ -1,0 +1,175 @@
+"""Each kind of file or object becomes a grid."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import chain, islice, takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psn.errors import InputError, examples, suggestion
+from psn.readers.cells import spell
+from psn.readers.delimited import plain_suffix, read_delimited, split, text_lines
+from psn.readers.grid import Grid, header_row
+from psn.readers.settings import Source, TableSettings, is_path
+
+_GEO_FIELDS = ("!Sample_geo_accession", "!Sample_title", "!Sample_source_name_ch1")
+
+
+def read_grid(table: TableSettings, where: str, *, as_text: bool) -> Grid:
+    """With `as_text`, a format that holds both values and sample annotations gives the annotations."""
+    source, suffix = table.path, plain_suffix(Path(table.path)) if is_path(table.path) else ""
+    if is_path(source) and not Path(source).exists():
+        raise InputError(f"{source}: there is no such file. A config's paths are relative to the config.")
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        return _workbook(Path(source), table.sheet)
+    if suffix in (".h5ad", ".h5mu", ".parquet"):
+        source = load_binary(Path(source))
+    if isinstance(source, pd.DataFrame):
+        grid = Grid.of_frame(source, as_text=as_text, labels=[table.id, "sample_id"])
+        if (
+            isinstance(source.index, pd.RangeIndex)
+            and not source.index.name
+            and not suffix
+            and not {table.id, "sample_id"} & set(source)
+        ):
+            raise InputError(
+                f"{where} has no patient IDs. Put them in the index or in a column 'sample_id', or set `id`."
+            )
+        return grid
+    if not is_path(source):
+        return _annotated(source, table.modality, where, as_text)
+    with text_lines(Path(source), table.encoding) as lines:
+        first = next(lines, "")
+        lines = chain([first], lines)
+        if first.startswith("!Series_"):
+            return _geo(lines, where, as_text)
+        if first.split()[:1] in (["#1.2"], ["#1.3"]):
+            return _gct(lines, where, as_text)
+        grid = read_delimited(lines, where, table.decimal, as_text=as_text)
+    if grid.header[:6] == ["Geneid", "Chr", "Start", "End", "Strand", "Length"]:  # featureCounts names samples by path
+        names = [re.sub(r"(?i)(Aligned\..*)?\.[bs]am$", "", re.split(r"[/\\]", name)[-1]) for name in grid.header[6:]]
+        grid.header[6:], grid.patients = names if len(set(names)) == len(names) else grid.header[6:], "columns"
+    return grid
+
+
+def load_binary(path: Path) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about older layouts of these formats
+            if path.suffix.lower() == ".parquet":
+                return pd.read_parquet(path)
+            import mudata
+
+            return mudata.read(path)
+    except ImportError:
+        raise InputError(f"{path}: reading it needs mudata. Install psn with its `h5` extra.") from None
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{path} cannot be read: {error}.") from None
+
+
+def _annotated(data: Source, modality: str | None, where: str, as_text: bool) -> Grid:
+    """An AnnData, or a MuData or one of its modalities."""
+    if hasattr(data, "mod") and (modality or not as_text):
+        if modality not in data.mod:
+            raise InputError(f"{where}: say which `modality` to read. {suggestion(modality, data.mod)}")
+        data = data.mod[modality]
+    table = (data.obs if as_text else data.to_df()).rename_axis(index="sample_id")
+    return Grid.of_frame(table.drop(columns="sample_id", errors="ignore"), as_text=as_text, patients="rows")
+
+
+def filled_sheets(path: Path) -> dict[str, list[list[Any]]]:
+    from python_calamine import CalamineError
+
+    try:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # calamine's, to pandas
+            sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
+        return {name: table.to_numpy().tolist() for name, table in sheets.items() if table.size}
+    except (CalamineError, OSError) as error:
+        raise InputError(f"{path} cannot be read as a workbook: {error}.") from None
+
+
+def _workbook(path: Path, sheet: str | None) -> Grid:
+    sheets = filled_sheets(path)
+    tables = [name for name, rows in sheets.items() if len(rows) > 2 and len(rows[0]) > 1]
+    if sheet is None and len(tables) != 1:
+        raise InputError(f"{path} has the sheets {examples(sheets, 10)}. Say which to read with `sheet`.")
+    if (sheet := sheet or tables[0]) not in sheets:
+        raise InputError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, sheets)}")
+    rows = [cells for row in sheets[sheet] if any(cells := list(map(spell, row)))]
+    at = header_row(rows[:60], str(path))
+    return Grid.of_text(rows[at], rows[at + 1 :])
+
+
+def _geo(lines: Iterator[str], where: str, as_text: bool) -> Grid:
+    """A series matrix. Characteristics are `name: value` cells, whose rows need not line up between samples."""
+    notes = takewhile(lambda line: not line.startswith("!series_matrix_table_begin"), lines)
+    rows = list(split((line for line in notes if line.startswith("!Sample_")), "\t"))
+    if not as_text:
+        if len(head := list(islice(table := _until_table_end(lines, where), 2))) < 2:
+            raise InputError(
+                f"{where} holds no values, as is usual for sequencing. Use the series's supplementary file."
+            )
+        grid = read_delimited(chain(head, table), where, ".", as_text=False)
+        grid.patients = "columns"
+        return grid
+    columns = {row[0].removeprefix("!Sample_"): dict(enumerate(row[1:])) for row in rows if row[0] in _GEO_FIELDS}
+    for row in rows:
+        for sample, cell in enumerate(row[1:] if row[0].startswith("!Sample_characteristics") else []):
+            name, colon, value = cell.partition(":")
+            if cell:
+                columns.setdefault(name.strip() if colon else "characteristics", {})[sample] = (
+                    value.strip() if colon else cell
+                )
+    if "geo_accession" not in columns:
+        raise InputError(f"{where} names no samples. It may be cut short.")
+    return Grid.of_frame(pd.DataFrame(columns).set_index("geo_accession"), as_text=True, patients="rows")
+
+
+def _until_table_end(lines: Iterator[str], where: str) -> Iterator[str]:
+    for line in lines:
+        if line.startswith("!series_matrix_table_end"):
+            return
+        yield line
+    raise InputError(f"{where} is cut short. Download it again.")
+
+
+def _gct(lines: Iterator[str], where: str, as_text: bool) -> Grid:
+    """GCT 1.2 has one column of row annotations; 1.3 states how many there are of rows and of columns."""
+    try:
+        rows, columns, row_notes, column_notes = [*map(int, [*islice(lines, 2)][1].split()), 1, 0][:4]
+    except (ValueError, IndexError):
+        raise InputError(f"{where}, line 2: a GCT file states its numbers of rows and columns here.") from None
+    header = next(lines, "")
+    annotations = list(split([header, *islice(lines, column_notes)], "\t"))
+    if as_text:
+        samples = zip(*(row[1 + row_notes :] for row in annotations), strict=False)
+        cells = [["" if cell == "-666" else cell for cell in sample] for sample in samples]  # CMap's mark for a gap
+        return Grid.of_text(["sample_id", *(row[0] for row in annotations[1:])], cells, patients="rows")
+    bare = ("\t".join(line.split("\t", 1 + row_notes)[:: 1 + row_notes]) for line in chain([header], lines))
+    grid = read_delimited(bare, where, ".", as_text=False)
+    if (found := (len(grid.text), len(grid.header) - 1)) != (rows, columns):
+        raise InputError(f"{where} announces {rows} × {columns} values and holds {found[0]} × {found[1]}.")
+    grid.patients = "columns"
+    return grid
+
+
+def mutation_calls(path: Path, encoding: str) -> Grid | None:
+    """If the file is a MAF, genes × samples with 1 where a mutation changes the protein."""
+    if plain_suffix(path) != ".maf" and not path.name.startswith("data_mutations"):
+        return None
+    with text_lines(path, encoding) as lines:
+        grid = read_delimited(lines, str(path), ".", as_text=True)
+    table, needed = (
+        pd.DataFrame(grid.text, columns=grid.header),
+        ["Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification"],
+    )
+    if not set(needed) <= set(table):
+        raise InputError(f"{path}: a table of mutations needs the columns {examples(needed)}.")
+    silent = ["Silent", "Intron", "3'UTR", "5'UTR", "3'Flank", "5'Flank", "IGR", "RNA"]
+    calls = (
+        (~table[needed[2]].isin(silent)).groupby([table[needed[0]], table[needed[1]]]).any().unstack(fill_value=False)
+    )
+    return Grid.of_frame(calls.astype(np.float64), as_text=False, patients="columns")

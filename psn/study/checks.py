@@ -1,0 +1,72 @@
+"""What is checked of a study, once its data are read and before anything is computed."""
+
+import numpy as np
+import pandas as pd
+
+from psn.errors import Problems, examples
+from psn.limits import require_memory
+from psn.outcomes import Labels, Outcome, Survival
+from psn.prepare.encoding import Encoder
+from psn.study.cohort import Cohort
+from psn.study.config import Fault
+from psn.study.schema import Config
+
+
+def check_task(config: Config, cohort: Cohort, task: str, outcome: Outcome, fault: Fault, problems: Problems) -> None:
+    """`outcome` is the training patients'."""
+    place, folds = ["tasks", task], config.vote.folds
+    if isinstance(outcome, Survival) and not outcome.event.any():
+        problems.add(fault(place, f"none of its {len(outcome.patients)} training patients has an event."))
+    if isinstance(outcome, Labels):
+        classes, sizes = np.unique(outcome.label, return_counts=True)
+        if len(classes) < 2:
+            problems.add(
+                fault(place, f"it needs two classes, and its training patients have {examples(classes) or 'none'}.")
+            )
+        elif sizes.min() < folds:
+            few = f"class {str(classes[sizes.argmin()])!r} has {sizes.min()} training patients, too few for {folds} folds."
+            problems.add(fault(place, f"{few} Merge it with another, blank it, or lower `vote.folds`."))
+    for name, column in cohort.covariates[config.covariates_of(task)].items():
+        with problems:
+            Encoder().fit(column.drop(cohort.test).to_frame(), "covariates")
+        if restates(column[outcome.patients], outcome):
+            problems.add(fault(place, f"the covariate {name!r} is its outcome under another name. Leave it out."))
+
+
+def restates(column: pd.Series, outcome: Outcome) -> bool:
+    """Whether a column is the label or the event in other codes, or the time in another unit."""
+    known = column.notna().to_numpy()
+    codes, strata = pd.factorize(column[known])[0], outcome.strata[known]
+    if known.sum() < 20:
+        return False
+    if 1 < len(set(strata)) == len(set(codes)) == len(set(zip(codes, strata, strict=True))):
+        return True
+    numbers = pd.to_numeric(column[known], errors="coerce")
+    return (
+        isinstance(outcome, Survival)
+        and numbers.nunique() > 10
+        and numbers.corr(pd.Series(outcome.time[known], numbers.index)) > 0.9999
+    )
+
+
+def check_memory(config: Config, nodes: int, jobs: int, problems: Problems) -> None:
+    """The steps that hold n × n matrices, with rough counts of how many each holds at once."""
+    layers, square = len(config.layers), 8.0 * nodes**2
+    dense = sum(layer.neighbors == "all" for layer in config.layers.values())
+    metrics = config.features.get("centrality", {"metrics": []}).get("metrics", ["current_flow"])
+    needs = [
+        (dense and 2 * dense + 6 * jobs, "A dense network", "Use a sparse one, with `network: {neighbors: 20}`."),
+        (
+            config.fusion.method == "snf" and layers > 1 and 3 * layers + 5,
+            "SNF",
+            "Use `fusion: {method: mean}`, which stays sparse.",
+        ),
+        (
+            any("current_flow" in name for name in metrics) and 6 * jobs,
+            "Current-flow centrality",
+            "Leave it out of `features: {centrality: {metrics: [...]}}`.",
+        ),
+    ]
+    for copies, what, remedy in needs:
+        with problems:
+            require_memory(copies * square, f"{what} of {nodes} patients", remedy)
