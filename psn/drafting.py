@@ -45,11 +45,16 @@ def write_config(paths: Sequence[Path], output: Path) -> str:
         raise InputError(f"{output} exists already. Choose another name, or delete it first.")
     candidates = [_read(options) for path in paths for options in _tables_in(path)]
     clinics = [own for own in candidates if own.clinical is not None]
-    clinic = max(clinics, key=lambda own: clinical_words(own.clinical.columns), default=None)
     layers = [own for own in candidates if own.layer]
     if not layers:
         found = " ".join(own.problem for own in candidates if own.problem)
         raise InputError(f"Found no table of numbers to use as a layer in {examples(paths)}. {found}".strip())
+
+    def merit(own: Candidate) -> tuple[bool, int]:
+        matched = any(_matched(IdSettings(**rule), list(own.clinical.index), layers) for rule in _ID_RULES)
+        return matched, clinical_words(own.clinical.columns)
+
+    clinic = max(clinics, key=merit, default=None)
     patients = list(clinic.clinical.index) if clinic else []
     rule = max(_ID_RULES, key=lambda rule: _matched(IdSettings(**rule), patients, layers))
     lines = ["# Written by `psn init` from the names of files and columns. Read it before you run it."]

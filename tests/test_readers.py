@@ -146,8 +146,9 @@ def test_ids_that_do_not_match_get_examples_from_both_sides_and_can_be_mapped():
     expression = config["layers"]["expression"]
     with pytest.raises(InputError, match=r"the first has 'SIM\.01\.01A'.*the second 'SIM01'"):
         psn.build(config | {"layers": {"a": (barcodes := expression.rename(lambda name: f"SIM.{name[3:]}.01A"))}})
-    with pytest.raises(InputError, match=r"has 'sim01' where .* has 'SIM01'"):
-        psn.build(config | {"layers": {"a": expression.rename({"SIM01": "sim01"})}})
+    with pytest.raises(InputError, match=r"has 'SIM_01' where .* has 'SIM01'"):
+        psn.build(config | {"layers": {"a": expression.rename({"SIM01": "SIM_01"})}})
+    assert psn.build(config | {"layers": {"a": expression.rename(str.lower)}}, progress=False).info()["patients"] == 30
     mapped = {"path": barcodes.T, "ids": {"replace": {".": ""}, "pattern": r"^SIM\d\d"}}
     pd.testing.assert_frame_equal(
         psn.build(config | {"layers": {"a": mapped}}, progress=False).layer("a"), expression.sort_index(axis=1)
@@ -175,3 +176,18 @@ def test_negative_times_and_ambiguous_events_are_errors():
 def test_one_class_in_two_spellings_is_an_error():
     with pytest.raises(InputError, match="one class spelled in several ways"):
         read_labels(column("Yes", "yes", "No"), "file")
+
+
+def test_feature_names_are_found_in_any_column_and_never_taken_from_the_values(tmp_path):
+    (tmp_path / "a.csv").write_text("A,B,probe\n1.5,2.5,x\n3.5,4.5,y\n")
+    assert read(tmp_path / "a.csv", "AB").values.to_dict("index") == {
+        "A": {"x": 1.5, "y": 3.5},
+        "B": {"x": 2.5, "y": 4.5},
+    }
+    for text, message in [
+        ("A,B\n1.5,2.5\n3.5,4.5\n", "no column that names"),
+        ("gene,A\nx,1\ny,2\nTotal,3\n", "a summary"),
+    ]:
+        (tmp_path / "a.csv").write_text(text)
+        with pytest.raises(InputError, match=message):
+            read(tmp_path / "a.csv", "AB")

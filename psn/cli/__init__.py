@@ -1,5 +1,6 @@
 """The `psn` command. Results go to stdout; progress, warnings and errors to stderr."""
 
+import io
 import logging
 import os
 import sys
@@ -12,6 +13,8 @@ from psn.errors import InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ID need not fit the terminal's encoding
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
     logging.getLogger("psn").addHandler(handler)

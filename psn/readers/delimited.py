@@ -9,7 +9,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from psn.readers.cells import MISSING, to_numbers
 from psn.readers.grid import Grid, header_row
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_HEAD_LINES, _HEAD_CHARACTERS, _CHUNK_CHARACTERS = 60, 2**20, 2**21
+_HEAD_LINES, _HEAD_CHARACTERS, _CHUNK_CHARACTERS = 60, 2**20, 2**19
 _MOST_WORDS = 100_000
 _COMMA_NUMBER, _POINT_NUMBER = re.compile(r"[-−+]?\d*,\d+([eE].?\d+)?"), re.compile(r"[-−+]?\d*\.\d+([eE].?\d+)?")
 _THOUSANDS = re.compile(r"[-−+]?[1-9]\d{0,2}[,.]\d{3}")
@@ -123,7 +123,7 @@ def _require_few(rows: int, limit: int, where: str) -> None:
 def _read_numbers(
     lines: Iterator[str], header: list[str], leading: int, separator: str, decimal: str, where: str
 ) -> Grid:
-    grid, blocks, text = Grid(header, np.empty(0), np.empty(0), decimal), [], list[list[str]]()
+    grid, text = Grid(header, np.empty(0), np.empty((0, len(header) - leading)), decimal), list[list[str]]()
     mark = re.escape(separator)
     start = re.compile(rf'(?:(?: *"(?:[^"]|"")*" *|[^"{mark}]*){mark}){{{leading}}}')
     for chunk in _chunks(lines, separator):
@@ -150,14 +150,10 @@ def _read_numbers(
         else:
             rows = list(split((line[:end] for line, end in zip(chunk, ends, strict=True)), separator))
         text += [row[:leading] for row in rows]
-        blocks.append(block)
+        grid.numbers.resize((len(text), block.shape[1]), refcheck=False)  # grows in place, so no second copy exists
+        grid.numbers[len(text) - len(block) :] = block
         _require_few(len(text), limits.FEATURES, where)
-    grid.text, grid.numbers = np.array(text, object).reshape(-1, leading), np.empty((len(text), len(header) - leading))
-    end = len(text)
-    while blocks:  # freeing each block as it is copied keeps the peak low
-        end -= len(blocks[-1])
-        grid.numbers[end : end + len(blocks[-1])] = blocks[-1]
-        blocks.pop()
+    grid.text = np.array(text, object).reshape(-1, leading)
     return grid
 
 
@@ -178,12 +174,15 @@ def _parse(lines: list[str], width: int, separator: str, decimal: str) -> np.nda
     import pyarrow
     from pyarrow import csv as arrow
 
-    if any(line.count(separator) != width - 1 for line in lines):
+    encoded = list(map(str.encode, lines))
+    cells, bounds = np.frombuffer(bytearray().join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)])
+    marks = cells == ord(separator)
+    if any(np.count_nonzero(marks[begin:end]) != width - 1 for begin, end in pairwise(bounds)):
         return None
-    cells = "".join(lines).encode().replace(separator.encode(), b"\n")
+    cells += marks.view(np.uint8) * np.uint8((ord("\n") - ord(separator)) % 256)  # several times faster than replace
     try:
         column = arrow.read_csv(
-            pyarrow.BufferReader(cells),
+            pyarrow.BufferReader(cells.data),
             arrow.ReadOptions(use_threads=False, column_names=["cell"]),
             arrow.ParseOptions(delimiter="\x1f", ignore_empty_lines=False),
             arrow.ConvertOptions(

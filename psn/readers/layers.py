@@ -12,7 +12,7 @@ from psn.readers import cbioportal
 from psn.readers.cells import MISSING, fold, to_numbers
 from psn.readers.formats import mutation_calls, read_grid
 from psn.readers.settings import TableSettings, is_path
-from psn.readers.tables import PATIENT_HEADINGS, describe, find_columns, id_column, patient_rows
+from psn.readers.tables import PATIENT_HEADINGS, SUMMARY_ROWS, describe, find_columns, id_column, patient_rows
 
 _FEATURE_HEADINGS = {
     "hugosymbol",
@@ -62,6 +62,7 @@ class LayerFile:
         calls = mutation_calls(Path(table.path), table.encoding) if is_path(table.path) else None
         self.grid = calls or read_grid(table, self.where, as_text=False)
         self.renamed = cbioportal.patients_of_samples(table.path)
+        self.known: Collection[str] = ()
         self.label = id_column(self.grid, table.id, self.where, likely_id)
 
     def names(self, axis: str) -> list[str]:
@@ -77,6 +78,12 @@ class LayerFile:
 
     def orientation(self, patients: Collection[str] = (), features: Collection[str] = ()) -> str:
         """Whether patients are in the rows or the columns, by which labels are known as what."""
+        self.known = patients
+        if patients:  # an ID in another letter case is the same patient
+            spelled, exact = {own.casefold(): own for own in patients}, set(patients)
+            for name in [*self.names("rows"), *self.names("columns")] if len(spelled) == len(exact) else ():
+                if name not in exact and name.casefold() in spelled:
+                    self.renamed.setdefault(name, spelled[name.casefold()])
         for stated in (self.table.patients, self.grid.patients):
             if stated != "auto":
                 return stated
@@ -114,6 +121,7 @@ class LayerFile:
         values, columns, words, dropped = self._numbers(axis, annotations)
         rows, names = np.array(self.names("rows"), object), np.array(grid.header, object)[columns]
         if axis == "columns":
+            self._check_feature_names(rows)
             if len(
                 entrez := np.flatnonzero([fold(name) == "entrezgeneid" for name in grid.header[: grid.text.shape[1]]])
             ):
@@ -151,6 +159,12 @@ class LayerFile:
             for at in np.flatnonzero(np.array(grid.header) == name)
         }
         return Layer(table, pd.DataFrame(own, ids, dtype=object).replace(dict.fromkeys(MISSING, None)), notes)
+
+    def _check_feature_names(self, names: np.ndarray) -> None:
+        if len(names) and fold(names[-1]) in SUMMARY_ROWS:
+            raise InputError(f"{self.where}: {names[-1]!r} looks like a summary and not like a feature. Delete it.")
+        if not self.table.id and self.grid.header[self.label] in self.known:
+            raise InputError(f"{self.where} has no column that names the features. Add one in front.")
 
     def _text(self, at: int) -> np.ndarray:
         leading = self.grid.text.shape[1]

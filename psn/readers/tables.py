@@ -23,7 +23,7 @@ PATIENT_HEADINGS = [
     "subjectid",
     "id",
 ]
-_SUMMARY_ROWS = {"total", "sum", "mean", "average", "grandtotal"}
+SUMMARY_ROWS = {"total", "sum", "mean", "average", "grandtotal"}
 
 
 def describe(source: Source, role: str) -> str:
@@ -64,6 +64,12 @@ def id_column(grid: Grid, name: str | None, where: str, likely: str | None = Non
     if usual := [heading for heading in PATIENT_HEADINGS[: None if not headings[0] else -1] if heading in headings]:
         return headings.index(usual[0])
     used = [at for at in range(len(headings)) if grid.text[:, at].any()] or [0]
+    # Measurements are no names, wherever they stand.
+    used = [
+        at
+        for at in used
+        if not (to_numbers(grid.text[:50, at], grid.decimal)[0] % 1 > 0).sum() > min(len(grid.text), 50) / 2
+    ] or used
     counts = not headings[used[0]] and any(
         grid.text[:, used[0]].tolist() == list(map(str, range(first, first + len(grid.text)))) for first in (0, 1)
     )
@@ -87,7 +93,7 @@ def patient_rows(
         raise InputError(f"{where} has no patients. It needs a header and at least one row.")
     if "" in names:
         raise InputError(f"{where}: entry {list(names).index('') + 1} has no patient ID. Give it one, or delete it.")
-    if fold(names[-1]) in _SUMMARY_ROWS:
+    if fold(names[-1]) in SUMMARY_ROWS:
         raise InputError(f"{where}: {names[-1]!r} looks like a summary and not like a patient. Delete it.")
     mapped = [table.ids.apply(renamed.get(name, name)) for name in names]
     order = np.array(sorted(range(len(names)), key=lambda at: (mapped[at], names[at])))

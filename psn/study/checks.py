@@ -24,8 +24,11 @@ def check_task(config: Config, cohort: Cohort, task: str, outcome: Outcome, faul
                 fault(place, f"it needs two classes, and its training patients have {examples(classes) or 'none'}.")
             )
         elif sizes.min() < folds:
-            few = f"class {str(classes[sizes.argmin()])!r} has {sizes.min()} training patients, too few for {folds} folds."
-            problems.add(fault(place, f"{few} Merge it with another, blank it, or lower `vote.folds`."))
+            problem = (
+                f"class {str(classes[sizes.argmin()])!r} has {sizes.min()} training patients, too few for {folds} "
+                "folds. Merge it with another class, leave its labels empty, or lower `vote: {folds}`."
+            )
+            problems.add(fault(place, problem))
     for name, column in cohort.covariates[config.covariates_of(task)].items():
         with problems:
             Encoder().fit(column.drop(cohort.test).to_frame(), "covariates")
