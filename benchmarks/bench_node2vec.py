@@ -1,5 +1,7 @@
 """node2vec beside fastnode2vec with gensim, and beside the node2vec package.
 
+Pass --quick to skip the node2vec package on the dense network, which takes minutes.
+
 Downstream quality is measured on labels for which the columns were not screened (stage 4, age group) and
 on high risk, by cross-validated AUC of a ridge on the embedding and by the agreement of near neighbours.
 """

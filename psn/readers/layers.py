@@ -233,8 +233,8 @@ class LayerFile:
 
 
 def _reordered(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """One copy in row-major order, gathered along whichever axis is contiguous."""
-    result = np.empty((len(rows), len(columns)))
+    """One copy, column by column as pandas keeps it, gathered along whichever axis is contiguous."""
+    result = np.empty((len(rows), len(columns)), order="F")
     source, target, outer, inner = (
         (values, result, rows, columns)
         if values.strides[1] <= values.strides[0]
