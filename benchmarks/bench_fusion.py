@@ -30,4 +30,11 @@ for name, layers in cohorts.items():
     ours, fused = timed(lambda: SimilarityNetworkFusion().fit(graphs))
     upper = np.triu_indices(len(expected), 1)
     agreement = np.corrcoef(expected[upper], fused.graph_.adjacency[upper])[0, 1]
-    report(f"SNF, {name}", "snfpy", theirs, ours, 12, f"correlation {agreement:.2f}; snfpy normalises differently")
+    report(
+        f"SNF, {name}",
+        "snfpy",
+        theirs,
+        ours,
+        12,
+        f"correlation {agreement:.2f}: snfpy normalises differently from SNFtool",
+    )

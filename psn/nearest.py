@@ -26,7 +26,7 @@ def _membership(similarity: np.ndarray, radius: np.ndarray, share: np.ndarray) -
 def _kth_place(similarity: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Per row, the k-th largest similarity and the share that each patient tied there gets."""
     k = min(k, similarity.shape[1])
-    radius = np.partition(similarity, -k, axis=1)[:, -k, None]
+    radius = np.partition(similarity, -k, axis=1)[:, -k, None].copy()  # a view would keep the whole block alive
     slack = TIE * np.abs(radius)
     above = np.count_nonzero(similarity > radius + slack, axis=1)
     tied = np.count_nonzero(similarity >= radius - slack, axis=1) - above

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,3 +154,12 @@ def test_conversion_to_graph_tool():
     converted = graph(np.array([[0, 0.5, 0], [0.5, 0, 0], [0, 0, 0]])).to_graph_tool()
     assert list(converted.vp["name"]) == list(ids(3))
     assert converted.get_edges([converted.ep["weight"]]).tolist() == [[0, 1, 0.5]]
+
+
+def test_a_sparse_network_never_holds_all_similarities():
+    values = groups(8000, 12)[0]
+    tracemalloc.start()
+    network(values)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 8000**2 / 3

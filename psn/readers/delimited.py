@@ -21,7 +21,7 @@ from psn.readers.cells import MISSING, to_numbers
 from psn.readers.grid import Grid, header_row
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_HEAD_LINES, _HEAD_CHARACTERS, _CHUNK_CHARACTERS = 60, 2**20, 2**19
+_HEAD_LINES, _HEAD_CHARACTERS, _CHUNK_CHARACTERS = 60, 2**20, 2**21
 _MOST_WORDS = 100_000
 _COMMA_NUMBER, _POINT_NUMBER = re.compile(r"[-−+]?\d*,\d+([eE].?\d+)?"), re.compile(r"[-−+]?\d*\.\d+([eE].?\d+)?")
 _THOUSANDS = re.compile(r"[-−+]?[1-9]\d{0,2}[,.]\d{3}")
@@ -183,7 +183,7 @@ def _parse(lines: list[str], width: int, separator: str, decimal: str) -> np.nda
     try:
         column = arrow.read_csv(
             pyarrow.BufferReader(cells.data),
-            arrow.ReadOptions(use_threads=False, column_names=["cell"]),
+            arrow.ReadOptions(block_size=2**17, column_names=["cell"]),
             arrow.ParseOptions(delimiter="\x1f", ignore_empty_lines=False),
             arrow.ConvertOptions(
                 column_types={"cell": pyarrow.float64()}, null_values=list(MISSING), decimal_point=decimal

@@ -141,7 +141,8 @@ class LayerFile:
                     "number. Leave unknown cells empty; for a table of categories set `similarity: gower`."
                 )
         values = _reordered(values, order, kept)
-        if len(infinite := np.argwhere(np.isinf(values))):
+        if np.isinf(values).any():
+            infinite = np.argwhere(np.isinf(values))
             raise InputError(
                 f"{where}: column {labels[infinite[0, 1]]!r} is infinite for patient {ids[infinite[0, 0]]!r}. "
                 "If that is the logarithm of 0, add a pseudocount first."
