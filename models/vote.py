@@ -140,6 +140,12 @@ class SurvivalVote(Vote):
         """Each patient's (rows) probability of outliving each time (columns)."""
         return np.exp(-np.outer(self._relative_hazard(risk), self.baseline_.at(np.asarray(times))))
 
+    def _restricted_mean(self, risk: np.ndarray) -> np.ndarray:
+        """The area under each curve up to the end of follow-up. It is exact up to 200 distinct times."""
+        times = self.baseline_.times
+        knots = np.r_[0, times[np.unique(np.linspace(0, len(times) - 1, 200).round().astype(int))]]
+        return self.survival(risk, (knots[:-1] + knots[1:]) / 2) @ np.diff(knots)
+
     def curves(self, risk: pd.Series) -> pd.DataFrame:
         """Survival at 51 evenly spaced times up to the end of follow-up, a row per patient and time."""
         times = np.linspace(0, self.baseline_.times[-1], 51)
@@ -157,6 +163,7 @@ class SurvivalVote(Vote):
         if self.own_time:
             median = np.where(unsupported, np.fmin(median, end), np.exp(-np.asarray(voters[0])))
         columns = {"risk": risk, "time": median, "time_lower": np.fmin(self._time_at(self.bound_hazard_ / hazard), end)}
+        columns["restricted_mean"] = self._restricted_mean(risk)
         for horizon, survival in zip(self.horizons, self.survival(risk, self.horizons).T, strict=True):
             columns[f"survival_{horizon:.12g}"] = np.where(horizon <= end, survival, np.nan)
         flags = {

@@ -5,6 +5,7 @@ from scipy import special
 
 from psn.measures.curves import kaplan_meier
 from psn.models.vote import HardVote, SoftVote, SurvivalVote, shrunk_weights
+from psn.outcomes import survival_target
 
 
 def test_weights_follow_skill_and_shrink_towards_equal():
@@ -66,3 +67,10 @@ def test_without_skill_the_curve_is_kaplan_meiers_and_an_unreached_median_is_emp
     assert table["survival_1"][0] == pytest.approx(kaplan_meier(y["time"], y["event"]).at(1))
     assert table[["time", "survival_1000"]].isna().all(axis=None)
     assert all(mask[0] for mask in flags.values())
+
+
+def test_where_the_median_is_not_reached_the_restricted_mean_is_given():
+    y = survival_target(np.r_[1:6, [100] * 45], np.arange(50) < 5)
+    table = SurvivalVote().fit([], y).predict([], 1)[0]
+    assert np.isnan(table["time"][0])
+    assert table["restricted_mean"][0] == pytest.approx(y["time"].mean())
