@@ -125,3 +125,12 @@ def test_a_dense_step_that_would_not_fit_is_refused_before_it_starts():
         psn.InputError, match=re.escape("GB are free. Use a sparse one, with `network: {neighbors: 20}`")
     ):
         psn.build({"layers": {"a": layer}, "preset": "tranchevent2018"})
+
+
+def test_a_gene_may_share_its_name_with_a_label():
+    study = quick_study(60, tasks={"kind": {"label": "subtype"}}, features=[])
+    genes = study["layers"]["expression"].rename(columns={"gene1": "SUBTYPE"})
+    assert "SUBTYPE" in psn.build(study | {"layers": {"genes": genes}}, progress=False).layer("genes")
+    leaky = genes.assign(SUBTYPE=study["clinical"]["path"]["subtype"].map(ord))
+    with pytest.raises(psn.InputError, match="holds the outcome 'SUBTYPE'"):
+        psn.build(study | {"layers": {"genes": leaky}})

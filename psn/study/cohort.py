@@ -108,7 +108,7 @@ def _read_layers(
             layer = read_layer(name, settings, file, file.orientation(list(known)) if file else "", clinical)
             if len(clinical):
                 check_ids(layer.values.index, describe(settings.path, name), clinical.index, where)
-            if len(leaked := layer.values.columns[layer.values.columns.map(fold).isin(list(map(fold, outcomes)))]):
+            if leaked := _outcomes_among(layer.values, clinical, outcomes):
                 raise InputError(
                     f"{describe(settings.path, name)} holds the outcome {examples(leaked)}, which would give it away. "
                     "List the features to use under the layer's `columns`."
@@ -116,6 +116,16 @@ def _read_layers(
             layer.values = _listed_genes(layer.values, name, settings) if settings.keep else layer.values
             layers[name] = layer
     return layers
+
+
+def _outcomes_among(table: pd.DataFrame, clinical: pd.DataFrame, outcomes: list[str]) -> list[str]:
+    """Features named like an outcome and fixed by it. The gene MYCN is no leak of a label called MYCN."""
+    wanted = set(map(fold, outcomes))
+    truths = {
+        fold(name): column.reindex(table.index).to_numpy() for name, column in clinical.items() if fold(name) in wanted
+    }
+    named = [name for name in table if fold(name) in truths]
+    return [name for name in named if table[name].groupby(truths[fold(name)]).nunique().max() == 1]
 
 
 def read_layer(
