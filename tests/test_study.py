@@ -342,3 +342,12 @@ def test_one_perfectly_prognostic_feature_is_read_the_right_way_by_every_kind_of
     )
     scores = run(config).metrics.query("measure == 'c_index' and model != 'clinical'")
     assert (len(scores), scores["value"].min() > 0.95) == (5, True)
+
+
+def test_text_in_a_feature_is_refused_for_one_new_patient_as_for_a_batch(fitted):
+    study, config = fitted
+    table = config["layers"]["expression"][:5].astype({"gene2": object})
+    table.iloc[0, 1] = "n.d."
+    for rows in (table[:1], table):
+        with pytest.raises(psn.InputError, match="'gene2' holds"):
+            study.predict({"expression": rows})

@@ -129,6 +129,10 @@ class LayerFile:
             values, rows, names, words = values.T, names, rows, [(column, row, word) for row, column, word in words]
         order, ids = patient_rows(list(rows), self.table, where, self.renamed)
         kept, labels = self._features(names, wanted, among)
+        if among is not None and len(wordy := among.intersection(dropped)):
+            raise InputError(
+                f"{where}: the study's feature {examples(wordy)} holds text and no number. Leave unknown cells empty."
+            )
         if dropped:
             notes.append(f"left out the annotation columns {examples(dropped)}")
         if nameless := np.count_nonzero(names == ""):
