@@ -3,10 +3,9 @@
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from timing import COHORTS, dense_network, header, layer, report, timed  # isort: skip
+from timing import COHORTS, PSN, dense_network, header, layer, report, timed, wall  # isort: skip
 
 import networkx as nx
 import numpy as np
@@ -15,7 +14,6 @@ import pandas as pd
 import psn
 from psn.demo import simulate
 
-PSN = str(Path(sys.executable).with_name("psn"))
 # The peak of one call, above what the imports took. Linux only.
 MEASURE = """
 import re, sys, time, pandas, pyarrow.csv
@@ -29,15 +27,6 @@ before, start = peak(), time.perf_counter()
 table = ours(sys.argv[2]) if sys.argv[1] == "psn" else pandas.read_csv(sys.argv[2], sep="\\t", index_col=0)
 print(time.perf_counter() - start, (peak() - before) / (8 * table.size))
 """
-
-
-def wall(*command, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run(list(map(str, command)), check=True, capture_output=True)
-        times.append(time.perf_counter() - start)
-    return np.median(times)
 
 
 def run(scratch):

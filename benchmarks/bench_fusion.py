@@ -3,16 +3,10 @@
 from timing import dense_network, header, layer, report, timed  # isort: skip
 
 import numpy as np
-import snf.compute
-from sklearn.utils import check_array
+from peers import snfpy
 
 from psn.demo import simulate
 from psn.networks.fusion import SimilarityNetworkFusion
-
-# snfpy passes an argument that scikit-learn has since renamed.
-snf.compute.check_array = lambda array, force_all_finite, **rest: check_array(
-    array, ensure_all_finite=force_all_finite, **rest
-)
 
 simulated = simulate(2000, 1500)[1]["expression"]
 cohorts = {
@@ -24,8 +18,7 @@ cohorts = {
 header()
 for name, layers in cohorts.items():
     graphs = [dense_network(table) for table in layers]
-    with_diagonal = [graph.adjacency + np.eye(len(graph)) for graph in graphs]
-    theirs, expected = timed(lambda: snf.compute.snf(with_diagonal, K=10, t=50), 2)
+    theirs, expected = timed(lambda: snfpy([graph.adjacency for graph in graphs]), 2)
     SimilarityNetworkFusion(iterations=1).fit(graphs)
     ours, fused = timed(lambda: SimilarityNetworkFusion().fit(graphs))
     upper = np.triu_indices(len(expected), 1)

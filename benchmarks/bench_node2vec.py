@@ -10,10 +10,10 @@ import sys
 
 from timing import COHORTS, dense_network, header, layer, report, timed  # isort: skip
 
-import fastnode2vec
 import node2vec
 import numpy as np
 import pandas as pd
+from peers import fast, fast_graph
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -27,18 +27,6 @@ LABELS = [clinical["inss_stage"] == "4", clinical["age_group"].str.startswith(">
 
 def ours(graph, p, q, seed=0):
     return Node2Vec(runs=[(p, q)], random_state=seed).compute(graph).to_numpy()
-
-
-def fast_graph(graph):
-    return fastnode2vec.Graph(
-        list(graph.to_frame().itertuples(index=False)), directed=False, weighted=True, verbose=False
-    )
-
-
-def fast(converted, patients, p, q):
-    model = fastnode2vec.Node2Vec(converted, dim=128, walk_length=80, window=10, p=p, q=q, workers=1)
-    model.train(epochs=10, verbose=False)
-    return model.wv[list(patients)]
 
 
 def package(graph, p, q):

@@ -9,10 +9,14 @@ for _variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
     os.environ[_variable] = "1"
 
 import resource  # noqa: E402
+import statistics  # noqa: E402
+import subprocess  # noqa: E402
+import sys  # noqa: E402
 import time  # noqa: E402
 from pathlib import Path  # noqa: E402
 
 COHORTS = Path(os.environ.get("PSN_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "cohorts"
+PSN = str(Path(sys.executable).with_name("psn"))
 
 
 def _cpu_seconds():
@@ -28,6 +32,15 @@ def timed(work, repeats=5):
         result = work()
         times.append(_cpu_seconds() - start)
     return min(times), result
+
+
+def wall(*command, repeats=1):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 def report(work, peer, theirs, ours, target=None, note=""):

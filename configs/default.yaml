@@ -31,7 +31,7 @@ voters:
       - {name: svm, costs: [1, 4], gammas: [0.25, 1]}
     layers: all
     covariates: true
-    most_patients: 2000
+    most_patients: 10000
   graph_features: {models: [cox, logistic], networks: fused, features: all, covariates: true}
   neighbours: {models: [neighbourhood, label_propagation], networks: fused, covariates: true}
   pathways: {like: neighbours, networks: pathways}

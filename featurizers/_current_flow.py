@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import linalg
 
-from psn.graph import Matrix, as_dense, components, submatrix
+from psn.featurizers._sketched_flow import resistance_sums, sketched_betweenness
+from psn.graph import Matrix, as_dense, as_sparse, components, is_approximated, submatrix
 from psn.jit import vector_kernel
+from psn.nearest import entry_rows, weighted
 
 # A bridge this much weaker than both its ends' degrees leaves the Laplacian numerically singular.
 _NEGLIGIBLE = 1e-13
@@ -13,18 +15,28 @@ _CACHED_CELLS = 2**15
 
 def current_flow(weights: Matrix, *, betweenness: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """Both metrics per connected component, scaled by its share of the nodes."""
-    weights = as_dense(weights)
-    degree = weights.sum(axis=1)
-    weights = weights * (weights > _NEGLIGIBLE * np.minimum.outer(degree, degree))
-    closeness, through = np.zeros((2, len(weights)))
+    weights = _without_negligible_edges(weights)
+    closeness, through = np.zeros((2, weights.shape[0]))
     for nodes in components(weights):
-        inside, share = submatrix(weights, nodes), len(nodes) / len(weights)
+        inside, share = submatrix(weights, nodes), len(nodes) / weights.shape[0]
+        if is_approximated(inside):
+            closeness[nodes] = share / resistance_sums(as_sparse(inside))
+            through[nodes] = share * sketched_betweenness(as_sparse(inside)) if betweenness else 0
+            continue
+        inside = as_dense(inside)
         potential = _grounded_inverse(inside)
         own = potential.diagonal()
         closeness[nodes] = share / (len(nodes) * own + own.sum() - 2 * potential.sum(axis=1))
         if betweenness and len(nodes) > 2:
             through[nodes] = share * _betweenness(inside, potential)
     return closeness, through
+
+
+def _without_negligible_edges(weights: Matrix) -> Matrix:
+    least = _NEGLIGIBLE * weights.sum(axis=1)
+    if isinstance(weights, np.ndarray):
+        return weights * (weights > np.minimum.outer(least, least))
+    return as_sparse(weighted(weights, weights.data > np.minimum(least[entry_rows(weights)], least[weights.indices])))
 
 
 def _grounded_inverse(weights: np.ndarray) -> np.ndarray:

@@ -1,16 +1,30 @@
-"""Closeness and load, from one shortest-path search per node. An edge's length is 1 / weight."""
+"""Closeness and load, from a shortest-path search per node or, on a large graph, per sampled node.
+
+An edge's length is 1 / weight.
+"""
 
 import numpy as np
 from scipy import sparse
 
-from psn.graph import Matrix, as_sparse
+from psn.graph import Matrix, as_sparse, components, is_approximated, kernel_arrays, submatrix
 from psn.jit import kernel, vector_kernel
+from psn.nearest import with_entries
+from psn.scaling import reciprocal
+
+SOURCES = 1024  # per component of a large graph
 
 
 def closeness_and_load(weights: Matrix) -> tuple[np.ndarray, np.ndarray]:
     links = as_sparse(weights if sparse.issparse(weights) else _without_detoured_edges(weights))
-    closeness, load = _search_from_all(links.indptr, links.indices.view(np.uint32), 1 / links.data)
-    n = len(load)
+    n, random = links.shape[0], np.random.default_rng(0)
+    closeness, load = np.zeros((2, n))
+    for nodes in components(links):
+        inside, size = as_sparse(submatrix(links, nodes)), len(nodes)
+        sampled = is_approximated(weights) and size > SOURCES
+        sources = np.sort(random.permutation(size)[:SOURCES]) if sampled else np.arange(size)
+        total, carried = _search_from(sources, *kernel_arrays(with_entries(inside, 1 / inside.data)), sampled)
+        others = len(sources) - np.isin(np.arange(size), sources)
+        closeness[nodes], load[nodes] = (size - 1) / (n - 1) * others * reciprocal(total), carried * (size - 1) / others
     return closeness, load / max((n - 1) * (n - 2), 1)
 
 
@@ -35,23 +49,30 @@ def _floyd_warshall(distance: np.ndarray) -> None:
 
 
 @kernel
-def _search_from_all(starts: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _search_from(
+    sources: np.ndarray, starts: np.ndarray, targets: np.ndarray, lengths: np.ndarray, sampled: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's summed distance to the sources, and what it carries from them.
+
+    From `sampled` sources a path counts twice the share of it that lies behind the node (Geisberger et al., 2008).
+    Its two directions still sum to 2, and a source's neighbours are not overrated.
+    """
     n = len(starts) - 1
-    closeness, load = np.zeros(n), np.zeros(n)
+    total, load = np.zeros(n), np.zeros(n)
     distance, flow = np.empty(n), np.empty(n)
     order, parent, parents = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
     heap, place = np.empty(n, np.int64), np.empty(n, np.int64)
-    for source in range(n):
+    for source in sources:
         distance[:] = np.inf
-        distance[source], heap[0], waiting, reached, total = 0.0, source, 1, 0, 0.0
+        distance[source], heap[0], waiting, reached = 0.0, source, 1, 0
         while waiting:
             node = heap[0]
             waiting -= 1
             _sift_down(heap, place, distance, waiting)
-            order[reached], place[node], flow[node] = node, -1 - reached, 1.0  # settled places are negative
+            order[reached], place[node], flow[node] = node, -1 - reached, 0.0  # settled places are negative
             reached += 1
             here = distance[node]
-            total += here
+            total[node] += here
             ends, steps = targets[starts[node] : starts[node + 1]], lengths[starts[node] : starts[node + 1]]
             for edge in range(len(ends)):
                 other, through = ends[edge], here + steps[edge]
@@ -65,11 +86,10 @@ def _search_from_all(starts: np.ndarray, targets: np.ndarray, lengths: np.ndarra
                     _sift_up(heap, place, distance, int(other))
                 elif place[other] >= 0:
                     parents[other] += 1
-        if total > 0:
-            closeness[source] = (reached - 1) ** 2 / ((n - 1) * total)
         for rank in range(reached - 1, 0, -1):
             node = order[rank]
-            load[node] += flow[node] - 1
+            load[node] += flow[node] * (2 * distance[node] if sampled else 1)
+            flow[node] += 1 / distance[node] if sampled else 1
             # As in networkx, a direct edge that is a shortest path carries everything.
             if parents[node] == 1 or parent[node] == source:
                 flow[parent[node]] += flow[node]
@@ -78,7 +98,7 @@ def _search_from_all(starts: np.ndarray, targets: np.ndarray, lengths: np.ndarra
                 other = targets[edge]
                 if place[other] > place[node] and distance[other] + lengths[edge] == distance[node]:
                     flow[other] += flow[node] / parents[node]
-    return closeness, load
+    return total, load
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from psn.graph import Matrix, as_sparse, submatrix
+from psn.graph import Matrix, as_sparse, kernel_arrays, submatrix
 from psn.jit import kernel, vector_kernel
 from psn.nearest import TIE
 
@@ -34,7 +34,32 @@ def _cube_root(weights: Matrix) -> Matrix:
 
 
 def _triangles(edges: Matrix, roots: Matrix) -> np.ndarray:
-    return ((edges @ roots.T) * edges).sum(axis=1)
+    if isinstance(edges, np.ndarray) or isinstance(roots, np.ndarray):
+        return ((edges @ roots.T) * edges).sum(axis=1)
+    # The sparse product would hold every pair of patients two steps apart.
+    return _closed_walks(*(part for links in (edges, roots) for part in kernel_arrays(as_sparse(links))))
+
+
+@kernel
+def _closed_walks(
+    own_starts: np.ndarray,
+    own_targets: np.ndarray,
+    own_weights: np.ndarray,
+    starts: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    sums, to_patient = np.zeros(len(own_starts) - 1), np.zeros(len(starts) - 1)
+    for patient in range(len(sums)):
+        edges = range(own_starts[patient], own_starts[patient + 1])
+        for edge in edges:
+            to_patient[own_targets[edge]] = own_weights[edge]
+        for edge in edges:
+            begin, end = starts[own_targets[edge]], starts[own_targets[edge] + 1]
+            sums[patient] += own_weights[edge] * _sparse_dot(targets[begin:end], weights[begin:end], to_patient)
+        for edge in edges:
+            to_patient[own_targets[edge]] = 0
+    return sums
 
 
 def _peel(weights: Matrix, *, triangles: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -45,9 +70,8 @@ def _peel(weights: Matrix, *, triangles: bool) -> tuple[np.ndarray, np.ndarray]:
     n = weights.shape[0]
     values, step, left = np.zeros(n), np.zeros(n, np.int64), np.arange(n)
     while len(left):
-        links = as_sparse(weights)
         sums = _triangles(weights, weights) if triangles else weights.sum(axis=1)
-        order, found = _peel_round(links.indptr, links.indices.view(np.uint32), links.data, sums, triangles)
+        order, found = _peel_round(*kernel_arrays(as_sparse(weights)), sums, triangles)
         values[left[order]], step[left[order]] = found, n - len(left) + np.arange(len(order))
         kept = np.delete(np.arange(len(left)), order)
         left, weights = left[kept], submatrix(weights, kept)
@@ -60,19 +84,27 @@ def _peel_round(
 ) -> tuple[np.ndarray, np.ndarray]:
     n = len(sums)
     neighbours = starts[1:] - starts[:-1]
-    score = np.array([_score(sums[node], neighbours[node], triangles) for node in range(n)])
-    first = score.max()
+    leaves = 1
+    while leaves < n:
+        leaves *= 2
+    tree = np.full(2 * leaves, -1.0)  # a tournament: each place holds the larger of the two below it
+    score = tree[leaves:]
+    for node in range(n):
+        _enter(tree, node, _score(sums[node], neighbours[node], triangles))
+    first = tree[1]
     if first == 0:
-        return np.arange(n), score
+        return np.arange(n), np.zeros(n)
     order, found, to_deleted = np.empty(n, np.int64), np.empty(n), np.zeros(n)
     done = 0
     while done < (n + 2) // 3:
-        best, top = score.max(), 0
+        best, top = tree[1], 1
         if best < 1e-3 * first:
             break
-        while score[top] < best * (1 - TIE):
-            top += 1
-        order[done], found[done], score[top] = top, score[top], -1.0
+        while top < leaves:
+            top = 2 * top + (tree[2 * top] < best * (1 - TIE))
+        top -= leaves
+        order[done], found[done] = top, score[top]
+        _enter(tree, top, -1.0)
         done += 1
         edges = range(starts[top], starts[top + 1])
         for edge in edges:
@@ -86,10 +118,18 @@ def _peel_round(
                 lost *= 2 * _sparse_dot(targets[begin:end], weights[begin:end], to_deleted)
             sums[node] -= lost
             neighbours[node] -= 1
-            score[node] = _score(sums[node], neighbours[node], triangles)
+            _enter(tree, int(node), _score(sums[node], neighbours[node], triangles))
         for edge in edges:
             to_deleted[targets[edge]] = 0
     return order[:done], found[:done]
+
+
+@kernel
+def _enter(tree: np.ndarray, node: int, score: float) -> None:
+    place = len(tree) // 2 + node
+    while place and tree[place] != score:
+        tree[place], score = score, max(score, tree[place ^ 1])
+        place >>= 1
 
 
 @kernel

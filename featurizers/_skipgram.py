@@ -1,15 +1,15 @@
 """Skip-gram with negative sampling (Mikolov et al., 2013), with word2vec's usual settings.
 
 The objective depends on the walks only through how often two nodes co-occur. On small graphs it is
-therefore climbed on that table with matrix products; on large ones, pair by pair as word2vec does.
+therefore climbed on that table with matrix products; on large ones, along the walks as word2vec does.
 """
 
 import numpy as np
 
 from psn.featurizers._walks import alias_tables, draw
 from psn.jit import below, kernel, random_stream, uniform, vector_kernel
+from psn.limits import is_large
 
-_TABLE_UP_TO = 3000  # nodes
 _SUBSAMPLING = 1e-3
 _FIRST_RATE, _LAST_RATE = 0.025, 1e-4
 _BATCH_STEPS, _BATCH_RATE = 50, 0.08
@@ -28,7 +28,7 @@ def embed(
     noise = visits**0.75 / (visits**0.75).sum()
     vectors = np.zeros((2, n, dimensions), np.float32)  # as a word, and as a context
     vectors[0] = random.uniform(-1, 1, (n, dimensions)) / dimensions
-    if n <= _TABLE_UP_TO:
+    if not is_large(n):
         pairs = _count_pairs(walks, lengths, n, window)
         _climb_table(vectors, pairs + pairs.T, (negative * noise).astype(np.float32))
     else:
@@ -109,27 +109,32 @@ def _climb_pairs(
     alias: np.ndarray,
     stream: np.ndarray,
 ) -> None:
+    """Each visit's pairs make one update of its word, and share their negative samples, which weigh that much more."""
     width = words.shape[1]
-    change = np.zeros(width, np.float32)
+    change, rows = np.zeros(width, np.float32), np.empty(2 * window + negative, np.uint32)
+    pushes = np.empty(len(rows), np.float32)
     for row, walk in enumerate(walks):
         rate = _FIRST_RATE + (_LAST_RATE - _FIRST_RATE) * row / len(walks)
         for at in range(lengths[row]):
-            reach = 1 + below(stream, window)
+            reach, pairs, word = 1 + below(stream, window), 0, np.uint32(walk[at])
             for near in range(max(at - reach, 0), min(at + reach + 1, lengths[row])):
-                if near == at:
-                    continue
-                word = walk[near]
-                for sample in range(negative + 1):
-                    context = draw(keep, alias, 0, len(keep), stream) if sample else walk[at]
-                    if sample and context == walk[at]:
-                        continue
-                    score = np.float32(0)
-                    for axis in range(width):
-                        score += words[word, axis] * contexts[context, axis]
-                    push = np.float32(rate * ((sample == 0) - 1 / (1 + np.exp(-score))))
-                    for axis in range(width):
-                        change[axis] += push * contexts[context, axis]
-                        contexts[context, axis] += push * words[word, axis]
+                rows[pairs] = walk[near]
+                pairs += near != at
+            for sample in range(negative):
+                rows[pairs + sample] = draw(keep, alias, 0, len(keep), stream)
+            for sample in range(pairs + negative):
+                score = np.float32(0)
                 for axis in range(width):
-                    words[word, axis] += change[axis]
-                    change[axis] = 0
+                    score += words[word, axis] * contexts[rows[sample], axis]
+                pushes[sample] = score
+            for sample in range(pairs + negative):
+                chance = 1 / (1 + np.exp(-pushes[sample]))
+                pushes[sample] = rate * (1 - chance if sample < pairs else -chance * pairs)
+            for sample in range(pairs + negative):
+                push, context = pushes[sample], rows[sample]
+                for axis in range(width):
+                    change[axis] += push * contexts[context, axis]
+                    contexts[context, axis] += push * words[word, axis]
+            for axis in range(width):
+                words[word, axis] += change[axis]
+                change[axis] = 0

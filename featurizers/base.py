@@ -1,5 +1,6 @@
 """What every featurizer shares: fitting on a graph, and extending to attached patients."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from psn.stored import Stored
 
 
 class Featurizer(Stored):
-    """Subclasses implement `compute`. They never see an outcome."""
+    """Subclasses implement `compute`. They never see an outcome. The results quote their `notes_`."""
+
+    notes_: Sequence[str] = ()
 
     def compute(self, graph: PatientGraph) -> pd.DataFrame:
         """Finite features of the graph's nodes, indexed by `graph.patients`."""

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 from psn.featurizers._current_flow import current_flow
-from psn.featurizers._paths import closeness_and_load
+from psn.featurizers._paths import SOURCES, closeness_and_load
 from psn.featurizers._peeling import clustering, iterative_clustering, iterative_degree
 from psn.featurizers._walk_counts import eigenvector_katz_hits, pagerank
 from psn.featurizers.base import Featurizer
-from psn.graph import Edges, Matrix, PatientGraph, as_dense, as_sparse
+from psn.graph import Edges, Matrix, PatientGraph, as_dense, as_sparse, is_approximated
 from psn.registry import register_featurizer
 from psn.scaling import Scaler, reciprocal
 
@@ -31,6 +31,9 @@ Metric = Literal[
     "iterative_clustering",
 ]
 METRICS: tuple[Metric, ...] = get_args(Metric)
+_APPROXIMATE = dict.fromkeys(["closeness", "load"], f"from {SOURCES} sampled sources") | dict.fromkeys(
+    ["current_flow_closeness", "current_flow_betweenness"], "from random currents"
+)
 
 
 def centralities(weights: Matrix, metrics: Sequence[str] = METRICS) -> np.ndarray:
@@ -76,10 +79,18 @@ class Centrality(Featurizer):
     def compute(self, graph: PatientGraph) -> pd.DataFrame:
         values = centralities(graph.adjacency, self.metrics)
         self.scaler_ = Scaler().fit(values)
+        if is_approximated(graph.adjacency):
+            self.notes_ = [f"approximate: {name}, {how}" for name, how in _APPROXIMATE.items() if name in self.metrics]
         return self._table(values, graph.patients)
 
     def describe(self, edges: Edges) -> pd.DataFrame:
-        """Exact values: each patient in turn is added to the graph, alone, and measured there."""
+        """Exact values. On a large graph, those that a patient's own edges settle, and otherwise `extend`."""
+        if is_approximated(edges.graph.adjacency):
+            return self.from_own_edges(edges).fillna(self.extend(edges))
+        return self.as_nodes(edges)
+
+    def as_nodes(self, edges: Edges) -> pd.DataFrame:
+        """Each patient in turn is added to the graph, alone, and measured there."""
         links = as_sparse(edges.graph.adjacency)
         values = np.empty((len(edges.patients), len(self.metrics)))
         for patient in range(len(values)):

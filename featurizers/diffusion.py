@@ -1,20 +1,19 @@
 """Diffusion of random seed sets through the regularised Laplacian kernel."""
 
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
 from annotated_types import Gt, Lt
-from scipy import linalg, sparse
+from scipy import linalg
 
+from psn.featurizers._laplacian import solve_laplacian
 from psn.featurizers.base import Featurizer
-from psn.graph import PatientGraph, as_dense
-from psn.nearest import row_blocks
+from psn.graph import PatientGraph, as_dense, as_sparse, is_approximated
 from psn.registry import register_featurizer
 from psn.scaling import reciprocal
 
-_FACTORISE_UP_TO = 4000  # patients; above, a sparse graph is solved iteratively
+_PROBES = 512
 
 
 @register_featurizer("diffusion")
@@ -54,39 +53,25 @@ class Diffusion(Featurizer):
         return np.random.default_rng(self.random_state).permuted(np.tile(one_set, (self.columns, 1)), axis=1).T
 
     def compute(self, graph: PatientGraph) -> pd.DataFrame:
-        n, diffuse = len(graph), _solver(graph, self.sigma2)
-        seeds = self.seeds(n)
-        values = np.hstack([diffuse(seeds[:, part].astype(float)) for part in row_blocks(self.columns, n)])
+        n, seeds = len(graph), self.seeds(len(graph))
+        values = self._diffused(graph, seeds)
         if self.score == "z":
             m = seeds[:, 0].sum()
-            squares = sum(
-                (diffuse(np.eye(n, part.stop - part.start, -part.start)) ** 2).sum(axis=1) for part in row_blocks(n, n)
-            )
-            variance = m * (n - m) * (n * squares - 1) / (n**2 * max(n - 1, 1))  # the kernel's rows sum to 1
+            variance = m * (n - m) / (n * max(n - 1, 1)) * self._row_spread(graph)
             values = (values - m / n) * reciprocal(np.sqrt(np.maximum(variance, 0)))[:, None]
         return pd.DataFrame(values, graph.patients, copy=False)
 
+    def _diffused(self, graph: PatientGraph, columns: np.ndarray) -> np.ndarray:
+        if is_approximated(graph.adjacency):
+            return solve_laplacian(as_sparse(self.sigma2 * graph.adjacency), 1, columns, 1e-6)
+        system = np.diag(1 + self.sigma2 * graph.degree) - self.sigma2 * as_dense(graph.adjacency)
+        return linalg.cho_solve(linalg.cho_factor(system), columns.astype(float), check_finite=False)
 
-def _solver(graph: PatientGraph, sigma2: float) -> Callable[[np.ndarray], np.ndarray]:
-    system = sparse.diags_array(1 + sigma2 * graph.degree) - sigma2 * graph.adjacency
-    if graph.is_sparse and len(graph) > _FACTORISE_UP_TO:
-        return lambda columns: _conjugate_gradients(sparse.csr_array(system), columns)
-    factor = linalg.cho_factor(as_dense(system))
-    return lambda columns: linalg.cho_solve(factor, columns, check_finite=False)
-
-
-def _conjugate_gradients(system: sparse.csr_array, residual: np.ndarray) -> np.ndarray:
-    """Jacobi-preconditioned, on all columns at once; SciPy's takes one column at a time."""
-    jacobi = 1 / system.diagonal()[:, None]
-    solution, direction = np.zeros_like(residual), jacobi * residual
-    error = np.einsum("ij,ij->j", residual, direction)
-    goal = 1e-20 * error
-    while (error > goal).any():
-        pushed = system @ direction
-        step = error * reciprocal(np.einsum("ij,ij->j", direction, pushed))
-        solution += step * direction
-        residual = residual - step * pushed
-        scaled = jacobi * residual
-        error, previous = np.einsum("ij,ij->j", residual, scaled), error
-        direction = scaled + error * reciprocal(previous) * direction
-    return solution
+    def _row_spread(self, graph: PatientGraph) -> np.ndarray:
+        """The summed squares of each row of the kernel about its mean, which is 1 / n."""
+        n = len(graph)
+        if not is_approximated(graph.adjacency):
+            return np.square(self._diffused(graph, np.eye(n)) - 1 / n).sum(axis=1)
+        self.notes_ = [f"approximate: the variance behind diffusion's z, from {_PROBES} random signals"]
+        signals = np.random.default_rng([self.random_state, 1]).choice([-1.0, 1.0], (n, _PROBES))
+        return np.square(self._diffused(graph, signals) - signals.mean(axis=0)).mean(axis=1)

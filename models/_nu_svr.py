@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psn.folds import held_out_masks
+from psn.models._kernels import radial_kernel
 from psn.models._smo import regress
 from psn.scaling import reciprocal
 
@@ -21,14 +22,6 @@ def unit_range(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centre and the factor that map each column to [−1, 1]."""
     low, high = X.min(axis=0), X.max(axis=0)
     return (low + high) / 2, 2 * reciprocal(np.where(high - low > 1e-12 * np.abs(high), high - low, 0))
-
-
-def radial_kernel(rows: np.ndarray, others: np.ndarray, gamma: float) -> np.ndarray:
-    exponent = rows @ others.T
-    exponent *= 2 * gamma
-    exponent -= gamma * np.einsum("ij,ij->i", rows, rows)[:, None]
-    exponent -= gamma * np.einsum("ij,ij->i", others, others)
-    return np.exp(np.clip(exponent, -300, 0, out=exponent), out=exponent)  # denormal numbers are slow
 
 
 def fit_dual(

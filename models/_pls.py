@@ -44,6 +44,52 @@ class PartialLeastSquares(Learner):
         return beta if self.axes is None else self.axes @ beta
 
 
+class TallPartialLeastSquares(Learner):
+    """Plain PLS where patients far outnumber columns.
+
+    Its k-th fit is the k-th conjugate-gradient step on the normal equations, which needs only each fold's XᵀX.
+    """
+
+    def __init__(self, X: np.ndarray, unpenalized: Sequence[int], folds: np.ndarray, components: Sequence[int]) -> None:
+        super().__init__(X, unpenalized, folds)
+        self.components = np.unique(components)
+        left_out = [(held := self.columns[:, train == 0]) @ held.T for train in self.trains]
+        whole = sum(left_out, np.zeros_like(left_out[0])) / len(folds)
+        slopes = [self.columns @ projector.T for projector in self.projectors]  # on the free columns
+        self.grams = [
+            whole - own - slope @ (self.fixed.T * train @ self.fixed) @ slope.T
+            for own, slope, train in zip(left_out, slopes, self.trains, strict=True)
+        ]
+
+    def solve(self, y: np.ndarray) -> np.ndarray:
+        responses = np.array([self.unexplained(y, problem) for problem in range(len(self.trains))])
+        covariances, most = (responses * self.trains) @ self.columns.T, self.components[-1]
+        paths = np.array([_steps(*problem, most) for problem in zip(self.grams, covariances, strict=True)])
+        fitted = (np.concatenate(paths) @ self.columns).reshape(len(paths), most, -1)
+        errors = np.zeros(most)
+        for problem, train in enumerate(self.trains[:-1]):
+            residuals = responses[problem] - self.unexplained(fitted[problem], problem)
+            errors += np.square(residuals[:, train == 0]).mean(axis=1)
+        errors = errors[self.components - 1]
+        self.chosen = {"components": int(self.components[np.argmax(errors <= errors.min() * (1 + 1e-10))]), "eta": 0}
+        return paths[-1, int(self.chosen["components"]) - 1]
+
+
+def _steps(gram: np.ndarray, covariance: np.ndarray, most: int) -> np.ndarray:
+    """The coefficients after each step. Directions are made conjugate to all earlier ones, against rounding."""
+    directions, pushed, path = np.zeros((3, most, len(gram)))
+    beta, residual = np.zeros(len(gram)), covariance.copy()
+    for step in range(most):
+        direction = residual - (pushed @ residual) @ directions
+        push = gram @ direction
+        if direction @ push > 0 and residual @ residual > 1e-20 * (covariance @ covariance):
+            directions[step], pushed[step] = np.array([direction, push]) / np.sqrt(direction @ push)
+            size = directions[step] @ residual
+            beta, residual = beta + size * directions[step], residual - size * pushed[step]
+        path[step] = beta
+    return path
+
+
 @vector_kernel
 def _path(
     columns: np.ndarray, y: np.ndarray, train: np.ndarray, eta: float, most: int

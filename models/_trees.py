@@ -26,7 +26,10 @@ class Forest(Stored):
 
     def mean_over(self, X: np.ndarray, asked: np.ndarray) -> np.ndarray:
         """Each patient's mean leaf value over the trees (rows of `asked`) that are asked about it."""
-        tables = (np.array(table) for table in (self.roots, self.column, self.threshold, self.left, self.value))
+        tables = (
+            np.require(table, requirements=["C", "W"])
+            for table in (self.roots, self.column, self.threshold, self.left, self.value)
+        )
         total = _sum_leaves(_single(X), asked, *tables)
         count = asked.sum(axis=0)[:, None]
         return np.where(count > 0, total / np.maximum(count, 1), self.value[self.roots].mean(axis=0))
@@ -34,7 +37,7 @@ class Forest(Stored):
 
 def _single(X: np.ndarray) -> np.ndarray:
     """Single precision, so that no split falls between two values that differ by rounding alone."""
-    return np.clip(X, -3e38, 3e38).astype(np.float32, order="C")
+    return np.clip(X, -3e38, 3e38, out=np.empty(X.shape, np.float32), casting="same_kind")
 
 
 class Rule(NamedTuple):
@@ -44,16 +47,21 @@ class Rule(NamedTuple):
     splits_on: int  # so many of the targets decide the splits; the others are only averaged
 
 
-def grow_forest(X: np.ndarray, targets: np.ndarray, rule: Rule, trees: int, seed: int) -> tuple[Forest, np.ndarray]:
-    """The forest, and each patient's out-of-bag prediction."""
-    columns = np.ascontiguousarray(_single(X).T)
-    order = np.argsort(columns, axis=1).astype(np.uint32)
-    place = np.empty_like(order)
-    np.put_along_axis(place, order, np.arange(len(X), dtype=np.uint32), axis=1)
-    ordered, stream = np.take_along_axis(columns, order, axis=1), random_stream(seed)
-    targets = np.ascontiguousarray(targets, float)
-    out_of_bag = np.empty((trees, len(X)), bool)
-    grown = [_grow_tree(ordered, order, place, targets, rule, stream, left_out) for left_out in out_of_bag]
+def grow_forest(
+    X: np.ndarray, targets: np.ndarray, rule: Rule, trees: int, parts: list[np.ndarray], seed: int
+) -> tuple[Forest, np.ndarray]:
+    """The forest, and each patient's out-of-bag prediction. Each part of the patients grows its share of the trees."""
+    X, stream, grown = _single(X), random_stream(seed), []
+    out_of_bag = np.ones((trees, len(X)), bool)
+    for part, numbers in zip(parts, np.array_split(np.arange(trees), len(parts)), strict=True):
+        columns, left_out = np.ascontiguousarray(X[part].T), np.empty(len(part), bool)
+        order = np.argsort(columns, axis=1).astype(np.uint32)
+        place = np.empty_like(order)
+        np.put_along_axis(place, order, np.arange(len(part), dtype=np.uint32), axis=1)
+        ordered, own = np.take_along_axis(columns, order, axis=1), np.ascontiguousarray(targets[part], float)
+        for tree in numbers:
+            grown.append(_grow_tree(ordered, order, place, own, rule, stream, left_out))
+            out_of_bag[tree, part] = left_out
     roots = np.cumsum([0, *(len(tree[0]) for tree in grown[:-1])])
     forest = Forest(roots, *map(np.concatenate, zip(*grown, strict=True)))
     return forest, forest.mean_over(X, out_of_bag)
@@ -177,12 +185,13 @@ def _sum_leaves(
     value: np.ndarray,
 ) -> np.ndarray:
     total = np.zeros((len(X), value.shape[1]))
-    for tree, root in enumerate(roots):
-        for patient in range(len(X)):
-            if asked[tree, patient]:
-                node = root
-                while column[node] >= 0:
-                    node = root + left[node] + (X[patient, column[node]] > threshold[node])
-                for k in range(value.shape[1]):
-                    total[patient, k] += value[node, k]
+    for start in range(0, len(X), 256):  # a block of rows stays in cache while all trees pass
+        for tree, root in enumerate(roots):
+            for patient in range(start, min(start + 256, len(X))):
+                if asked[tree, patient]:
+                    node = root
+                    while column[node] >= 0:
+                        node = root + left[node] + (X[patient, column[node]] > threshold[node])
+                    for k in range(value.shape[1]):
+                        total[patient, k] += value[node, k]
     return total

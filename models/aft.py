@@ -10,7 +10,7 @@ from psn.errors import InputError, suggestion
 from psn.folds import stratified_folds
 from psn.models._elastic_net import ElasticNet
 from psn.models._linear import Learner, LeastSquares
-from psn.models._pls import PartialLeastSquares
+from psn.models._pls import PartialLeastSquares, TallPartialLeastSquares
 from psn.models.base import TimeModel
 from psn.models.imputation import Tail, fit_by_imputation
 from psn.registry import register_model
@@ -124,6 +124,8 @@ class AcceleratedFailureTime(TimeModel):
         match self.learner:
             case "least_squares":
                 return LeastSquares(*problem)
+            case "pls" if len(X) > max(X.shape[1], 500):
+                return TallPartialLeastSquares(*problem, self.components)
             case "pls" | "sparse_pls":
                 return PartialLeastSquares(*problem, self.components, [0] if self.learner == "pls" else self.etas)
             case "lasso" | "ridge" | "elastic_net":

@@ -1,21 +1,24 @@
 """Random forests for labels and for survival, kept as plain arrays."""
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from annotated_types import Gt
 
+from psn.folds import random_parts
 from psn.measures.curves import cumulative_hazard
 from psn.models._trees import Rule, grow_forest
 from psn.models.base import Classifier, SurvivalModel
 from psn.outcomes import time_and_event
 from psn.registry import register_model
 
+Count = Annotated[int, Gt(0)]
 
-@register_model("random_forest")
-class RandomForest(Classifier):
-    """Gini trees on bootstrap samples. Its out-of-fold scores are those out of bag.
+
+class _Trees:
+    """Bagged trees. Their out-of-fold scores are those out of bag.
 
     Parameters
     ----------
@@ -24,37 +27,56 @@ class RandomForest(Classifier):
     max_features
         Columns tried at each split; by default ⌊√p⌋.
     min_leaf
-        The fewest patients in a leaf.
+        The fewest patients in a leaf; by default 1 for labels and 3 for survival.
     cuts
-        ``random`` tries one random cut per column, as extremely randomised trees do.
+        ``random`` tries one random cut per column, as extremely randomised trees do. The default is
+        ``best`` for labels and ``random`` for survival.
+    part_size
+        A larger cohort is divided at random, and each part grows its share of the trees, which bounds their size.
     """
 
     scores_out_of_bag = True
+    out_of_bag_: np.ndarray
+    fit: Callable[..., Self]
 
     def __init__(
         self,
         *,
-        trees: Annotated[int, Gt(0)] = 500,
-        max_features: Annotated[int, Gt(0)] | None = None,
-        min_leaf: Annotated[int, Gt(0)] = 1,
-        cuts: Literal["best", "random"] = "best",
+        trees: Count = 500,
+        max_features: Count | None = None,
+        min_leaf: Count | None = None,
+        cuts: Literal["best", "random"] | None = None,
+        part_size: Annotated[int, Gt(9)] = 5000,
         random_state: int = 0,
     ) -> None:
         self.trees = trees
         self.max_features = max_features
         self.min_leaf = min_leaf
         self.cuts = cuts
+        self.part_size = part_size
         self.random_state = random_state
+
+    def _grow(self, X: np.ndarray, targets: np.ndarray, splits_on: int, min_leaf: int, cuts: str) -> np.ndarray:
+        tried = self.max_features or math.isqrt(X.shape[1])
+        rule = Rule(tried, self.min_leaf or min_leaf, (self.cuts or cuts) == "random", splits_on)
+        parts = random_parts(targets.argmax(axis=1), self.part_size, self.random_state)
+        self.notes_ = [f"each tree grows on one of {len(parts)} parts of the patients"] * (len(parts) > 1)
+        self.forest_, left_out = grow_forest(X, targets, rule, self.trees, parts, self.random_state)
+        return left_out
+
+    def fit_out_of_fold(self, X: Any, y: Any, folds: np.ndarray) -> np.ndarray:
+        return np.array([self.fit(X, y).out_of_bag_] * len(folds))
+
+
+@register_model("random_forest")
+class RandomForest(_Trees, Classifier):
+    """Gini trees on bootstrap samples."""
 
     def fit(self, X: Any, y: Any) -> Self:
         X, codes = self._training_data(X, y)
         classes = len(self.classes_)
-        rule = Rule(self.max_features or math.isqrt(X.shape[1]), self.min_leaf, self.cuts == "random", classes)
-        self.forest_, self.out_of_bag_ = grow_forest(X, np.eye(classes)[codes], rule, self.trees, self.random_state)
+        self.out_of_bag_ = self._grow(X, np.eye(classes)[codes], classes, 1, "best")
         return self
-
-    def fit_out_of_fold(self, X: Any, y: Any, folds: np.ndarray) -> np.ndarray:
-        return np.array([self.fit(X, y).out_of_bag_] * len(folds))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._checked(X)
@@ -62,45 +84,21 @@ class RandomForest(Classifier):
 
 
 @register_model("survival_forest")
-class SurvivalForest(SurvivalModel):
+class SurvivalForest(_Trees, SurvivalModel):
     """Trees that split on martingale residuals, which is close to the logrank rule and far cheaper.
 
-    The risk is the log of observed over expected events in a patient's leaves. The parameters are
-    those of `RandomForest`.
+    The risk is the log of observed over expected events in a patient's leaves.
     """
 
     outputs = "risk"
-    scores_out_of_bag = True
-
-    def __init__(
-        self,
-        *,
-        trees: Annotated[int, Gt(0)] = 500,
-        max_features: Annotated[int, Gt(0)] | None = None,
-        min_leaf: Annotated[int, Gt(0)] = 3,
-        cuts: Literal["best", "random"] = "random",
-        random_state: int = 0,
-    ) -> None:
-        self.trees = trees
-        self.max_features = max_features
-        self.min_leaf = min_leaf
-        self.cuts = cuts
-        self.random_state = random_state
 
     def fit(self, X: Any, y: np.ndarray) -> Self:
         X, y = self._training_data(X, y)
         time, event = time_and_event(y)
         expected = cumulative_hazard(time, event).at(time)
-        rule = Rule(self.max_features or math.isqrt(X.shape[1]), self.min_leaf, self.cuts == "random", 1)
         self.prior_ = 0.01 * event.mean() or 1
-        self.forest_, left_out = grow_forest(
-            X, np.c_[event - expected, event, expected], rule, self.trees, self.random_state
-        )
-        self.out_of_bag_ = self._risk(left_out)
+        self.out_of_bag_ = self._risk(self._grow(X, np.c_[event - expected, event, expected], 1, 3, "random"))
         return self
-
-    def fit_out_of_fold(self, X: Any, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
-        return np.array([self.fit(X, y).out_of_bag_] * len(folds))
 
     def _risk(self, means: np.ndarray) -> np.ndarray:
         return np.log((means[:, 1] + self.prior_) / (means[:, 2] + self.prior_))

@@ -1,16 +1,14 @@
 """Observed over expected events among a patient's neighbours."""
 
-from collections.abc import Iterator
 from typing import Annotated, Self
 
 import numpy as np
 from annotated_types import Gt
 
-from psn.graph import as_dense
 from psn.measures.curves import cumulative_hazard
 from psn.models.base import Neighbourhoods, SurvivalModel
 from psn.models.ridge import RidgeCox
-from psn.nearest import nearest_shares, row_blocks
+from psn.nearest import heaviest
 from psn.outcomes import time_and_event
 from psn.registry import register_model
 
@@ -45,18 +43,9 @@ class NeighbourhoodHazard(SurvivalModel):
         return self
 
     def log_ratio(self, X: Neighbourhoods) -> np.ndarray:
-        observed, expected = np.vstack([block @ self.events_ for block in self._nearest(X)]).T
+        nearest = heaviest(X.edges.weights[:, self.nodes_], self.neighbors or round(2.5 * np.sqrt(len(self.nodes_))))
+        observed, expected = (nearest @ self.events_).T
         return np.log((observed + 0.5) / (expected + 0.5))
-
-    def _nearest(self, X: Neighbourhoods) -> Iterator[np.ndarray]:
-        weights = X.edges.weights[:, self.nodes_]
-        k = self.neighbors or round(2.5 * np.sqrt(len(self.nodes_)))
-        if (weights != 0).sum(axis=1).max() <= k:
-            yield weights
-            return
-        for rows in row_blocks(*weights.shape):
-            block = as_dense(weights[rows])
-            yield block * nearest_shares(block, k)
 
     def predict(self, X: Neighbourhoods) -> np.ndarray:
         ratio = self.log_ratio(X)

@@ -57,9 +57,12 @@ class _Ridge(GridTuned):
         scaler = Scaler().fit(X)
         free = np.isin(np.arange(X.shape[1]), self.unpenalized)
         scores = scaler.transform(X)
-        axes = principal_axes(scores[:, ~free])[0]
+        covariates, scores = scores[:, free], scores[:, ~free]
+        axes = principal_axes(scores)[0]
         self._basis = scaler, free, axes
-        self._design = np.c_[np.full(len(X), float(self._has_intercept)), scores[:, free], scores[:, ~free] @ axes]
+        self._design = np.empty((len(X), 1 + free.sum() + axes.shape[1]))
+        self._design[:, 0], self._design[:, 1 : 1 + free.sum()] = self._has_intercept, covariates
+        np.matmul(scores, axes, out=self._design[:, 1 + free.sum() :])
         self._zero = np.zeros((self._design.shape[1], outputs))
         width = np.count_nonzero(scaler.varies_[~free])
         self._grid = [self.penalty or 1.0] if self.penalty or not width else list(width * _PENALTY_GRID)

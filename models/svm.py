@@ -1,5 +1,6 @@
 """A support vector classifier that tunes cost and kernel width on shared kernel matrices."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Annotated, Any, Literal
@@ -9,6 +10,7 @@ from annotated_types import Gt, MinLen
 from scipy import special
 
 from psn.measures.classification import balanced_accuracy
+from psn.models._kernels import divided, expansion, radial, squared_distances
 from psn.models._smo import classify_along_costs
 from psn.models.base import Classifier, GridTuned
 from psn.registry import register_model
@@ -57,47 +59,59 @@ class SupportVectorMachine(GridTuned, Classifier):
         self.support_vectors_ = self.scaler_.transform(X)
         self._costs = np.unique(np.array(self.costs, float))
         self._gammas = np.unique(self.gammas if self.kernel == "rbf" else [1]) / X.shape[1]
-        self._kernels = self._kernels_to(self.support_vectors_, self._gammas)
+        self._parts, self.notes_ = divided(self._codes, self.random_state)
+        self._shared = None if len(self._parts) > 1 else self._kernels(self.support_vectors_, self.support_vectors_)
         return self._codes
 
-    def _kernels_to(self, rows: np.ndarray, gammas: Sequence[float] | np.ndarray) -> list[np.ndarray]:
-        inner = rows @ self.support_vectors_.T
+    def _kernels(self, rows: np.ndarray, others: np.ndarray, gammas: Sequence[float] = ()) -> list[np.ndarray]:
         if self.kernel == "linear":
-            return [inner]
-        distance = np.maximum((rows**2).sum(axis=1)[:, None] + (self.support_vectors_**2).sum(axis=1) - 2 * inner, 0)
-        return [np.exp(-np.minimum(gamma * distance, 300)) for gamma in gammas]  # denormal numbers are slow
+            return [rows @ others.T]
+        distance = squared_distances(rows, others)
+        return [radial(distance, gamma) for gamma in gammas or self._gammas]
 
-    def _solve(self, kernel: np.ndarray, rows: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _kernels_within(self, part: np.ndarray) -> list[np.ndarray]:
+        return self._shared or self._kernels(*[self.support_vectors_[part]] * 2)
+
+    def _solve(
+        self, kernel: np.ndarray, codes: np.ndarray, rows: np.ndarray, costs: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Dual coefficients (costs × patients × pairs of classes) and intercepts (costs × 1 × pairs)."""
         pairs = list(combinations(range(len(self.classes_)), 2))
         dual, intercept = np.zeros((len(costs), len(rows), len(pairs))), np.zeros((len(costs), 1, len(pairs)))
         for at, (first, second) in enumerate(pairs):
-            members = np.flatnonzero(rows & ((self._codes == first) | (self._codes == second)))
-            sign = np.where(self._codes[members] == second, 1.0, -1.0)
+            members = np.flatnonzero(rows & ((codes == first) | (codes == second)))
+            sign = np.where(codes[members] == second, 1.0, -1.0)
             dual[:, members, at], intercept[:, 0, at] = classify_along_costs(
                 kernel, members, sign, costs, self.tolerance
             )
         return dual, intercept
 
     def _try_grid(self, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        margins = []
-        for kernel in self._kernels:
-            dual, intercept = self._solve(kernel, ~held_out, self._costs)
-            margins.append(kernel[held_out] @ dual + intercept)
+        """A held-out patient is scored by the machine of its own part."""
+        margins = np.empty((len(self._gammas), len(self._costs), held_out.sum(), math.comb(len(self.classes_), 2)))
+        for part in self._parts:
+            own = held_out[part]
+            for found, kernel in zip(margins, self._kernels_within(part), strict=True):
+                dual, intercept = self._solve(kernel, self._codes[part], ~own, self._costs)
+                found[:, np.cumsum(held_out)[part[own]] - 1] = kernel[own] @ dual + intercept
         decisions = self._decide(np.concatenate(margins))
         return special.softmax(decisions, axis=-1), balanced_accuracy(self._codes[held_out], decisions.argmax(axis=-1))
 
     def _finish(self, cell: int) -> None:
         gamma, cost = divmod(cell, len(self._costs))
         self.gamma_, self.cost_ = self._gammas[gamma], self._costs[cost]
-        dual, intercept = self._solve(self._kernels[gamma], np.ones(len(self._codes), bool), self._costs[[cost]])
-        used = dual[0].any(axis=1)
-        self.support_vectors_, self.dual_coef_, self.intercept_ = (
-            self.support_vectors_[used],
-            dual[0, used],
-            intercept[0, 0],
+        duals, intercepts = zip(
+            *(
+                self._solve(self._kernels_within(part)[gamma], self._codes[part], part >= 0, self._costs[[cost]])
+                for part in self._parts
+            ),
+            strict=True,
         )
-        del self._kernels
+        dual = np.concatenate(duals, axis=1)[0] / len(self._parts)
+        used = dual.any(axis=1)
+        self.support_vectors_ = self.support_vectors_[np.concatenate(self._parts)[used]]
+        self.dual_coef_, self.intercept_ = dual[used], np.mean(intercepts, axis=0)[0, 0]
+        del self._shared, self._parts
 
     def _decide(self, margins: np.ndarray) -> np.ndarray:
         """A score per class: its wins, with the summed margins to break ties."""
@@ -109,6 +123,10 @@ class SupportVectorMachine(GridTuned, Classifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         X = self._checked(X)
-        kernel = self._kernels_to(self.scaler_.transform(X), [self.gamma_])[0]
-        decisions = self._decide(kernel @ self.dual_coef_ + self.intercept_)
+        margins = expansion(
+            lambda rows: self._kernels(self.scaler_.transform(rows), self.support_vectors_, [self.gamma_])[0],
+            X,
+            self.dual_coef_,
+        )
+        decisions = self._decide(margins + self.intercept_)
         return decisions[:, 1] if len(self.classes_) == 2 else decisions

@@ -1,5 +1,6 @@
 """ν-support-vector regression of survival time, with or without SVR-NB's genetic search."""
 
+from functools import partial
 from itertools import product
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -7,7 +8,8 @@ import numpy as np
 from annotated_types import Ge, Gt
 
 from psn.folds import stratified_folds
-from psn.models._nu_svr import CrossValidation, Parameters, fit_dual, radial_kernel, unit_range
+from psn.models._kernels import divided, expansion, radial_kernel
+from psn.models._nu_svr import CrossValidation, Parameters, fit_dual, unit_range
 from psn.models.base import TimeModel
 from psn.models.genetic import Count, GeneticSelector, Grid, Shares
 from psn.models.imputation import fit_by_imputation
@@ -80,8 +82,20 @@ class SupportVectorSurvival(TimeModel):
         scaled = self._scaled(X)
         parameters = self.selector_.parameters_ if self.selector_ else self._tuned(scaled[sample], target[sample])
         self.cost_, self.gamma_, self.nu_ = parameters
-        gram = radial_kernel(scaled, scaled, self.gamma_)
-        weights = fit_by_imputation(
+        parts, self.notes_ = divided(event, self.random_state)
+        parts = [part for part in parts if event[part].any()]
+        dual, self.intercept_ = np.zeros(len(X)), 0.0
+        for part in parts:
+            weights = self._imputing_fit(scaled[part], target[part], event[part], parameters, random) / len(parts)
+            dual[part], self.intercept_ = weights[1:], self.intercept_ + weights[0]
+        self.support_vectors_, self.dual_coef_ = scaled[dual != 0], dual[dual != 0]
+        return self
+
+    def _imputing_fit(
+        self, X: np.ndarray, target: np.ndarray, event: np.ndarray, parameters: Parameters, random: np.random.Generator
+    ) -> np.ndarray:
+        gram = radial_kernel(X, X, self.gamma_)
+        return fit_by_imputation(
             target,
             event,
             fit_dual(gram, target, event, parameters),
@@ -92,12 +106,12 @@ class SupportVectorSurvival(TimeModel):
             tail="own",
             random=random,
         )
-        used = np.flatnonzero(weights[1:])
-        self.support_vectors_, self.dual_coef_, self.intercept_ = scaled[used], weights[1 + used], weights[0]
-        return self
 
     def _scaled(self, X: np.ndarray) -> np.ndarray:
-        return (X[:, self.columns_] - self.centre_) * self.factor_
+        scaled = X.take(self.columns_, axis=1)
+        scaled -= self.centre_
+        scaled *= self.factor_
+        return scaled
 
     def _tuned(self, X: np.ndarray, y: np.ndarray) -> Parameters:
         distance = 2 * X.var(axis=0).sum() or 1
@@ -124,5 +138,6 @@ class SupportVectorSurvival(TimeModel):
         }
 
     def predict(self, X: Any) -> np.ndarray:
-        kernel = radial_kernel(self._scaled(self._checked(X)), self.support_vectors_, self.gamma_)
-        return self._as_time(self.unit_ * (kernel @ self.dual_coef_ + self.intercept_))
+        rows = self._scaled(self._checked(X))
+        kernel = partial(radial_kernel, others=self.support_vectors_, gamma=self.gamma_)
+        return self._as_time(self.unit_ * (expansion(kernel, rows, self.dual_coef_) + self.intercept_))

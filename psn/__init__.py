@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "build": "psn.api",
     "run": "psn.api",
+    "compare": "psn.api",
     "init": "psn.api",
     "open": "psn.api",
     "Study": "psn.api",

@@ -27,10 +27,13 @@ def build(
     preset: str | None = None,
     tasks: Sequence[str] | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> "Study":
     """Build a study's networks and node features. The parameters are those of `run`."""
-    return _launch(config, store, fit=False, preset=preset, tasks=tasks, jobs=jobs, progress=progress)
+    return _launch(
+        "build", config, store, preset=preset, tasks=tasks, jobs=jobs, scheduler=scheduler, progress=progress
+    )
 
 
 def run(
@@ -40,6 +43,7 @@ def run(
     preset: str | None = None,
     tasks: Sequence[str] | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> "Study":
     """Build, fit, evaluate and report.
@@ -57,10 +61,28 @@ def run(
         Run only these.
     jobs
         Threads; by default one per core. Results do not depend on it.
+    scheduler
+        The address of a Dask scheduler, whose workers then do the work.
     progress
         Show progress bars on stderr.
     """
-    return _launch(config, store, fit=True, preset=preset, tasks=tasks, jobs=jobs, progress=progress)
+    return _launch("run", config, store, preset=preset, tasks=tasks, jobs=jobs, scheduler=scheduler, progress=progress)
+
+
+def compare(
+    config: ConfigSource,
+    store: str | Path | None = None,
+    *,
+    preset: str | None = None,
+    tasks: Sequence[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> "Study":
+    """Score the config's `compare` grid; `.result("grid")` is the table. The parameters are those of `run`."""
+    return _launch(
+        "compare", config, store, preset=preset, tasks=tasks, jobs=jobs, scheduler=scheduler, progress=progress
+    )
 
 
 def init(*paths: str | Path, output: str | Path) -> str:
@@ -75,13 +97,13 @@ def open(store: str | Path) -> "Study":
     return Study(Store(store))
 
 
-def _launch(config: ConfigSource, store: str | Path | None, **options: Any) -> "Study":
+def _launch(command: Any, config: ConfigSource, store: str | Path | None, **options: Any) -> "Study":
     from psn.study.launch import launch
 
     folder = Store(tempfile.mkdtemp(prefix="psn-") if store is None else store)
     if store is None:
         weakref.finalize(folder, shutil.rmtree, folder.path, ignore_errors=True)
-    launch(config, folder, report=store is not None, **options)
+    launch(command, config, folder, report=store is not None, **options)
     return Study(folder)
 
 
@@ -154,7 +176,7 @@ class Study(Contents):
         """Write the report, as `run` does into the store."""
         from psn.report.page import write_report
 
-        self._fitted("results")
+        self._fitted("comparison" if "comparison" in self.manifest else "results")
         write_report(self, Path(path))
 
     def export(

@@ -25,7 +25,9 @@ split: {column: set, test: test}
 """
 
 
-def simulate(patients: int = 300, features: int = 200, seed: int = 0) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+def simulate(
+    patients: int = 300, features: int = 200, seed: int = 0, calls: int | None = None
+) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     """A clinical table and three layers. Three subtypes and a hidden gradient shape the layers and survival."""
     random = np.random.default_rng(seed)
     ids = pd.Index([f"SIM{number + 1:0{len(str(patients))}d}" for number in range(patients)], name="sample_id")
@@ -42,7 +44,8 @@ def simulate(patients: int = 300, features: int = 200, seed: int = 0) -> tuple[p
     def noise() -> np.ndarray:
         return random.normal(size=(patients, features))
 
-    mutated = random.logistic(size=(patients, max(features // 4, 1))) < 2 * signal(max(features // 4, 1)) - 2.5
+    calls = calls or max(features // 4, 1)
+    mutated = random.logistic(size=(patients, calls)) < 2 * signal(calls) - 2.5
     layers = {
         "expression": named((random.normal(8, 2, features) + signal(features) + noise()).round(3), "gene"),
         "methylation": named((1 / (1 + np.exp(-signal(features) - noise()))).round(3), "cg")[

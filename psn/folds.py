@@ -31,3 +31,9 @@ def held_out_masks(folds: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     for repeat, numbers in enumerate(folds):
         for fold in np.unique(numbers):
             yield repeat, numbers == fold
+
+
+def random_parts(strata: np.ndarray, size: int, seed: int) -> list[np.ndarray]:
+    """Positions of the patients in as few equal parts as have at most `size` each."""
+    (part,) = stratified_folds(strata, -(-len(strata) // size), seed)
+    return [np.flatnonzero(part == number) for number in range(part.max() + 1)]

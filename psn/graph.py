@@ -5,17 +5,21 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from psn.errors import InputError
-from psn.nearest import NearestNeighbours, row_blocks
+from psn.limits import is_large
+from psn.nearest import Matrix, NearestNeighbours, weighted
 from psn.stored import Stored
 
-Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
+def is_approximated(weights: Matrix) -> bool:
+    """A large sparse graph gets approximations. A dense one has paid for n × n arrays already."""
+    return sparse.issparse(weights) and is_large(weights.shape[0])
 
 
 def as_dense(matrix: Matrix) -> np.ndarray:
@@ -34,6 +38,11 @@ def as_sparse(matrix: Matrix) -> sparse.csr_array:
         data, starts = matrix[present], np.r_[0, np.cumsum(present.sum(axis=1))]
         indices = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)[present]
     return sparse.csr_array((data, indices.astype(np.int32), starts.astype(np.int32)), shape=matrix.shape)
+
+
+def kernel_arrays(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Starts, targets and weights of what `as_sparse` gave. Unsigned targets spare numba's check for wraparound."""
+    return links.indptr, links.indices.view(np.uint32), links.data
 
 
 def submatrix(matrix: Matrix, nodes: np.ndarray) -> Matrix:
@@ -103,15 +112,9 @@ class PatientGraph(Stored):
         """The nodes seen as attached patients: each by its own edges, without a self-loop."""
         return Edges(self.patients, self, self.adjacency)
 
-    def blocks(self) -> Iterator[np.ndarray]:
-        """The adjacency matrix as dense blocks of rows."""
-        return (as_dense(self.adjacency[rows]) for rows in row_blocks(len(self), len(self)))
-
     def thinned(self, k: int) -> "PatientGraph":
         """Only the edges that are among the `k` heaviest of either end."""
-        shares, weights = NearestNeighbours(k).fit_links(self.blocks())
-        shares.data *= weights
-        return PatientGraph(self.patients, shares)
+        return PatientGraph(self.patients, weighted(*NearestNeighbours(k).fit_links([self.adjacency])))
 
     def edge_arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Source position, target position and weight of each edge, once."""

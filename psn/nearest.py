@@ -1,21 +1,44 @@
 """The k-nearest-neighbour rule, with ties sharing the k-th place."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from psn.stored import Stored
 
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
 # Similarities this close (relatively) are equal: BLAS rounds differently from row to row.
 TIE = 1e-10
 _BLOCK_CELLS = 2**21
 
 
-def row_blocks(rows: int, columns: int) -> Iterator[slice]:
+def row_blocks(rows: int, columns: int, least: int = 64) -> Iterator[slice]:
     """Slices of rows small enough that a block of similarities takes a few megabytes. Never none."""
-    height = max(_BLOCK_CELLS // max(columns, 1), 64)
+    height = max(_BLOCK_CELLS // max(columns, 1), least)
     return (slice(start, min(start + height, rows)) for start in range(0, max(rows, 1), height))
+
+
+def entry_rows(matrix: sparse.csr_array) -> np.ndarray:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def from_entries(row: np.ndarray, column: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> sparse.csr_array:
+    """From entries in the order of their rows. A similarity of 0 stays an entry."""
+    return sparse.csr_array((values, column, np.searchsorted(row, np.arange(shape[0] + 1))), shape=shape)
+
+
+def with_entries(pattern: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((values, pattern.indices, pattern.indptr), pattern.shape)
+
+
+def heaviest(weights: Matrix, k: int) -> sparse.csr_array:
+    """Each row's k largest weights; those tied at the k-th place share what is left."""
+    rule = NearestNeighbours(k)
+    found = rule.contenders(weights)
+    return weighted(found, rule.own_shares(found)[0])
 
 
 def _membership(similarity: np.ndarray, radius: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -23,52 +46,60 @@ def _membership(similarity: np.ndarray, radius: np.ndarray, share: np.ndarray) -
     return np.where(similarity > radius + slack, 1.0, (similarity >= radius - slack) * share)
 
 
-def _kth_place(similarity: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Per row, the k-th largest similarity and the share that each patient tied there gets."""
-    k = min(k, similarity.shape[1])
-    radius = np.partition(similarity, -k, axis=1)[:, -k, None].copy()  # a view would keep the whole block alive
-    slack = TIE * np.abs(radius)
-    above = np.count_nonzero(similarity > radius + slack, axis=1)
-    tied = np.count_nonzero(similarity >= radius - slack, axis=1) - above
-    return radius[:, 0], (k - above) / tied
-
-
-def nearest_shares(similarity: np.ndarray, k: int) -> np.ndarray:
-    """1 for each row's k most similar columns; those tied at the k-th place share what is left."""
-    radius, share = _kth_place(similarity, k)
-    return _membership(similarity, radius[:, None], share[:, None])
-
-
 class NearestNeighbours(Stored):
     """Links two patients when either is among the other's `k` most similar.
 
-    A similarity at or below `floor` is never a link, which is also how a patient excludes itself.
+    Similarities are dense rows, or sparse ones that list the only candidates. One at or below `floor`
+    is never a link, which is also how a patient excludes itself. Links come as a matrix of shares,
+    and the similarity at each of its entries.
     """
 
     def __init__(self, k: int, floor: float = 0.0) -> None:
         self.k = k
         self.floor = floor
 
-    def fit_links(self, blocks: Iterable[np.ndarray]) -> tuple[sparse.csr_array, np.ndarray]:
-        """From blocks of rows of the similarity matrix: symmetric shares, and each one's similarity."""
-        radii, shares, links, start = [], [], [], 0
-        for block in blocks:
-            radius, share = _kth_place(block, self.k)
-            lowest = np.maximum(radius - TIE * np.abs(radius), np.nextafter(self.floor, np.inf))
-            row, column = np.nonzero(block >= lowest[:, None])
-            found = block[row, column]
-            links.append((row + start, column, found, _membership(found, radius[row], share[row])))
-            radii.append(radius)
-            shares.append(share)
-            start += len(block)
-        self.radius_, self.share_ = np.concatenate(radii), np.concatenate(shares)
-        row, column, found, share = map(np.concatenate, zip(*links, strict=True))
-        return _union(row, column, found, share, start)
+    def contenders(self, similarity: Matrix, radius: np.ndarray | None = None) -> sparse.csr_array:
+        """The entries that may be links: within their row's k largest, or within their column's `radius`."""
+        if not isinstance(similarity, np.ndarray):
+            kept = similarity.data > self.floor
+            entries = entry_rows(similarity)[kept], similarity.indices[kept], similarity.data[kept]
+            return from_entries(*entries, similarity.shape)
+        k = min(self.k, similarity.shape[1])
+        within = similarity >= self._lowest(np.partition(similarity, -k, axis=1)[:, -k, None])
+        row, column = np.nonzero(within if radius is None else within | (similarity >= self._lowest(radius)))
+        return from_entries(row, column, similarity[row, column], similarity.shape)
 
-    def attach(self, similarity: np.ndarray) -> np.ndarray:
-        """Shares for new rows: their own k nearest, and every node whose frozen radius holds them."""
-        own = nearest_shares(similarity, self.k)
-        return np.maximum(own, _membership(similarity, self.radius_, self.share_)) * (similarity > self.floor)
+    def _lowest(self, radius: np.ndarray) -> np.ndarray:
+        return np.maximum(radius - TIE * np.abs(radius), np.nextafter(self.floor, np.inf))
+
+    def own_shares(self, found: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each entry's share of a place in its row. Per row, the k-th similarity and the share of one tied there."""
+        row, n = entry_rows(found), found.shape[0]
+        full = np.diff(found.indptr) >= self.k
+        radius = np.full(n, self.floor)
+        radius[full] = found.data[np.lexsort([-found.data, row])[found.indptr[:-1][full] + self.k - 1]]
+        above, reached = (
+            np.bincount(row, _membership(found.data, radius[row], np.full(len(row), tied)), n) for tied in (0, 1)
+        )
+        share = np.minimum((self.k - above) / np.maximum(reached - above, 1), 1)
+        return _membership(found.data, radius[row], share[row]), radius, share
+
+    def fit_links(self, blocks: Iterable[Matrix]) -> tuple[sparse.csr_array, np.ndarray]:
+        """The symmetric links, from blocks of rows of the similarity matrix."""
+        found = sparse.vstack([self.contenders(block) for block in blocks], format="csr")
+        shares, self.radius_, self.share_ = self.own_shares(found)
+        kept = shares > 0
+        return _union(entry_rows(found)[kept], found.indices[kept], found.data[kept], shares[kept], found.shape[0])
+
+    def attach(self, similarity: Matrix) -> tuple[sparse.csr_array, np.ndarray]:
+        """New rows' links: their own k nearest, and every node whose frozen radius holds them."""
+        found = self.contenders(similarity, self.radius_)
+        held = _membership(found.data, self.radius_[found.indices], self.share_[found.indices])
+        return with_entries(found, np.maximum(self.own_shares(found)[0], held)), found.data
+
+
+def weighted(shares: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+    return with_entries(shares, shares.data * weights)
 
 
 def _union(
@@ -78,7 +109,6 @@ def _union(
     order = np.argsort(-share, kind="stable")
     once = order[np.unique(pair[order], return_index=True)[1]]
     source, target = np.r_[row[once], column[once]], np.r_[column[once], row[once]]
-    order = np.lexsort([target, source])
+    order = np.argsort(source * n + target)
     link = np.tile(once, 2)[order]
-    starts = np.searchsorted(source[order], np.arange(n + 1))
-    return sparse.csr_array((share[link], target[order], starts), shape=(n, n)), similarity[link]
+    return from_entries(source[order], target[order], share[link], (n, n)), similarity[link]

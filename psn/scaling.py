@@ -11,10 +11,10 @@ class Scaler(Stored):
     """Column means and standard deviations (divisor n − 1) of the values that are present."""
 
     def fit(self, values: np.ndarray) -> Self:
-        present = ~np.isnan(values)
-        count = present.sum(axis=0)
-        self.mean_ = values.sum(axis=0, where=present) / np.maximum(count, 1)
-        centred = self.fill(values) - self.mean_
+        gaps = np.isnan(values)
+        count = len(values) - gaps.sum(axis=0) if gaps.any() else len(values)
+        self.mean_ = values.sum(axis=0, where=~gaps if gaps.any() else True) / np.maximum(count, 1)
+        centred = self._centred(values, gaps)
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / np.maximum(count - 1, 1))
         # Rounding gives a constant column a tiny spread, which scaling would blow up to 1.
         self.varies_ = spread > 1e-12 * np.abs(self.mean_)
@@ -26,9 +26,15 @@ class Scaler(Stored):
         gaps = np.isnan(values)
         return np.where(gaps, self.mean_, values) if gaps.any() else values
 
+    def _centred(self, values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+        centred = values - self.mean_
+        if gaps.any():
+            centred[gaps] = 0
+        return centred
+
     def transform(self, values: np.ndarray) -> np.ndarray:
         """Z-scores; gaps and constant columns become 0."""
-        scores = self.fill(values) - self.mean_
+        scores = self._centred(values, np.isnan(values))
         scores *= self.varies_ / self.scale_
         return scores
 

@@ -28,6 +28,7 @@ class Workspace:
     jobs: int = 1
     progress: Progress = field(default_factory=Progress)
     checkpoints: Path | None = None
+    scheduler: str | None = None  # Dask's, if the steps are to run there
     stopping: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:

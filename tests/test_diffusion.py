@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import graph, groups, network
 
-from psn.featurizers import Diffusion, diffusion
+from psn.featurizers import Diffusion
 
 
 def kernel(weights, sigma2=1.0):
@@ -20,15 +20,15 @@ def weights():
 
 @pytest.mark.parametrize(("is_sparse", "limit"), [(False, 100), (True, 100), (True, 0)], ids=["dense", "sparse", "cg"])
 def test_columns_are_the_kernel_times_the_seeds(monkeypatch, weights, is_sparse, limit):
-    monkeypatch.setattr(diffusion, "_FACTORISE_UP_TO", limit)
+    monkeypatch.setattr("psn.limits.EXACT_UP_TO", limit)
     featurizer = Diffusion(sigma2=2.5)
     seeds = featurizer.seeds(60)
     assert seeds.shape == (60, 1000)
     assert (seeds.sum(axis=0) == 6).all()
     assert len(np.unique(seeds, axis=1).T) > 990
     values = featurizer.fit(graph(weights, is_sparse)).values_
-    np.testing.assert_allclose(values, kernel(weights, 2.5) @ seeds, atol=1e-9)
-    np.testing.assert_allclose(values.sum(), 6, rtol=1e-8)
+    np.testing.assert_allclose(values, kernel(weights, 2.5) @ seeds, atol=1e-9 if limit else 2e-6)
+    np.testing.assert_allclose(values.sum(), 6, rtol=1e-8 if limit else 1e-5)
 
 
 def test_z_scores_use_the_moments_over_all_seed_sets():
@@ -37,3 +37,11 @@ def test_z_scores_use_the_moments_over_all_seed_sets():
     featurizer = Diffusion(columns=20, seed_share=3 / 8, score="z")
     expected = (kernel(weights) @ featurizer.seeds(8) - every.mean(axis=1)[:, None]) / every.std(axis=1)[:, None]
     np.testing.assert_allclose(featurizer.fit(graph(weights)).values_, expected, atol=1e-10)
+
+
+def test_sampled_z_scores_are_close_to_the_exact_ones(monkeypatch, weights):
+    exact = Diffusion(score="z").fit(graph(weights, True))
+    monkeypatch.setattr("psn.limits.EXACT_UP_TO", 0)
+    np.testing.assert_allclose(
+        Diffusion(score="z").fit(graph(weights, True)).values_, exact.values_, rtol=0.15, atol=1e-4
+    )

@@ -109,7 +109,7 @@ def test_the_sparse_network_is_the_union_of_nearest_neighbours(monkeypatch):
 
 
 def test_tied_neighbours_share_the_last_place_so_order_does_not_matter():
-    np.testing.assert_allclose(nearest.nearest_shares(np.array([[5.0, 3, 3, 3, 1]]), 2), [[1, 1 / 3, 1 / 3, 1 / 3, 0]])
+    np.testing.assert_allclose(nearest.heaviest(np.array([[5.0, 3, 3, 3, 1]]), 2).toarray(), [[5, 1, 1, 1, 0]])
     calls = np.random.default_rng(1).random((60, 6)) < 0.3
     order = np.random.default_rng(2).permutation(60)
     first, second = (as_dense(network(rows, neighbors=4).graph_.adjacency) for rows in (calls, calls[order]))

@@ -40,7 +40,7 @@ def test_alias_tables_hold_the_exact_probabilities():
 @pytest.mark.parametrize("table_up_to", [0, 10**6], ids=["pair-by-pair", "table"])
 @pytest.mark.parametrize("settings", [{"neighbors": 10}, {"neighbors": "all", "power": 6}], ids=["sparse", "dense"])
 def test_planted_groups_are_recovered(monkeypatch, table_up_to, settings):
-    monkeypatch.setattr(_skipgram, "_TABLE_UP_TO", table_up_to)
+    monkeypatch.setattr("psn.limits.EXACT_UP_TO", table_up_to)
     values, labels = groups(150, gap=0.8)
     embedding = Node2Vec().fit(network(values, **settings).graph_).values_
     assert embedding.shape == (150, 256)
@@ -60,7 +60,7 @@ def test_the_table_solver_reaches_the_objective_of_word2vec(monkeypatch):
     monkeypatch.setattr(_skipgram, "_SUBSAMPLING", 1.0)
     losses = []
     for limit in (0, 10**6):
-        monkeypatch.setattr(_skipgram, "_TABLE_UP_TO", limit)
+        monkeypatch.setattr("psn.limits.EXACT_UP_TO", limit)
         words, contexts = _skipgram.embed(walks.copy(), 200, 128, 10, 5, np.random.default_rng(1))
         x = words @ contexts.T
         losses.append((pairs * np.logaddexp(0, -x) + negatives * np.logaddexp(0, x)).sum() / pairs.sum())

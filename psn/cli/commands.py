@@ -30,9 +30,17 @@ class RunOptions:
     "Run only these tasks."
     jobs: int | None = None
     "Threads; by default one per core."
+    scheduler: str | None = None
+    "The address of a Dask scheduler, whose workers then do the work."
 
     def keywords(self) -> dict[str, Any]:
-        return {"store": self.store, "preset": self.preset, "tasks": self.task, "jobs": self.jobs}
+        return {
+            "store": self.store,
+            "preset": self.preset,
+            "tasks": self.task,
+            "jobs": self.jobs,
+            "scheduler": self.scheduler,
+        }
 
 
 @app.command(sort_key=0)
@@ -91,6 +99,20 @@ def run(config: Path, /, *, options: RunOptions) -> None:
 
     study = psn.run(config, **options.keywords())
     (show.results if "results" in study.manifest else show.overview)(study)
+
+
+@app.command(sort_key=2.5)
+def compare(config: Path, /, *, options: RunOptions) -> None:
+    """Score a grid of pipelines on the same folds, with the statistics between them.
+
+    Parameters
+    ----------
+    config
+        The study's YAML file. Its `compare` section is the grid.
+    """
+    from psn.cli import show
+
+    show.comparison(psn.compare(config, **options.keywords()))
 
 
 @app.command(sort_key=3)

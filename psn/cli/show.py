@@ -8,6 +8,7 @@ import pandas as pd
 from psn.api import Study
 from psn.explain import text
 from psn.report import summary
+from psn.store.contents import approximations, notes
 
 log = logging.getLogger("psn")
 
@@ -40,7 +41,7 @@ def overview(study: Study) -> None:
     _heading(study)
     _table(summary.layer_table(study.manifest))
     _table(summary.network_table(study.manifest))
-    for subject, note in summary.notes(study.manifest):
+    for subject, note in notes(study.manifest):
         print(f"{subject}: {note}")
     if "tasks" in study.manifest:
         print(f"\nFitted tasks: {', '.join(study.manifest['tasks'])}. {summary.protocol(study.manifest)}")
@@ -56,7 +57,22 @@ def results(study: Study) -> None:
         _table(scores[:_MOST_MODELS])
         if "comparisons" in study.manifest["tables"]:
             print(summary.verdict(study.result("comparisons"), task), end="\n\n")
+    _closing(study)
+
+
+def comparison(study: Study) -> None:
+    _heading(study)
+    for task in study.result("grid")["task"].unique():
+        print(f"Task {task}: the best cells")
+        _table(summary.ranked_cells(study.results, task)[:10])
+        print(summary.winner(study.results, task), end="\n\n")
+    _closing(study)
+
+
+def _closing(study: Study) -> None:
     print(summary.protocol(study.manifest))
+    if named := approximations(study.manifest):
+        print(f"Approximate at this size: {'; '.join(named)}.")
     print(f"Tables: {study.path / 'results'}\nReport: {study.path / 'report.html'}")
 
 

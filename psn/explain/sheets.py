@@ -81,7 +81,7 @@ def network_sheet(
         )
         sheet["module"] = _placed(ids, patients, (1 + shares.argmax(axis=1)) * shares.any(axis=1), 0)
     if centrality is not None:
-        extend = centrality.describe if exact else centrality.from_own_edges
+        extend = centrality.as_nodes if exact else centrality.from_own_edges
         tables = [centrality.values_ if own else extend(edges) for edges, own in zip(groups, are_nodes, strict=True)]
         values = np.vstack([table.to_numpy() for table in tables])
         sheet["percentiles"] = {

@@ -1,8 +1,11 @@
 """Bootstrap intervals. A resample is a row of counts, so that one pass scores all resamples."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+
+from psn.nearest import row_blocks
 
 
 class Estimate(NamedTuple):
@@ -17,7 +20,16 @@ def resample_counts(n: int, resamples: int, seed: int, groups: np.ndarray | None
         distinct, group = np.unique(groups, return_inverse=True)
         return resample_counts(len(distinct), resamples, seed)[:, group]
     random = np.random.default_rng(seed)
-    return np.array([np.ones(n), *(np.bincount(random.integers(n, size=n), minlength=n) for _ in range(resamples))])
+    counts = np.ones((1 + resamples, n), np.uint8)
+    for row in counts[1:]:
+        row[:] = np.bincount(random.integers(n, size=n), minlength=n)
+    return counts
+
+
+def in_chunks(measure: Callable[[np.ndarray], dict[str, np.ndarray]], counts: np.ndarray) -> dict[str, np.ndarray]:
+    """Measures for all resamples, a few at a time, since each takes a dozen arrays of their size."""
+    found = [measure(counts[rows].astype(float)) for rows in row_blocks(len(counts), counts.shape[1], 16)]
+    return {name: np.concatenate([chunk[name] for chunk in found]) for name in found[0]}
 
 
 def interval(scores: np.ndarray) -> Estimate:

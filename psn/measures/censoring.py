@@ -18,7 +18,7 @@ class Resamples:
 
     def __init__(self, time: np.ndarray, event: np.ndarray, counts: np.ndarray | None = None) -> None:
         self.time, self.event = time, event
-        self.counts = np.ones((1, len(time))) if counts is None else counts
+        self.counts = np.ones((1, len(time))) if counts is None else np.asarray(counts, float)
         self.size = self.counts.sum(axis=1)
         times, censored, at_risk = risk_table(time, ~event * self.counts, self.counts)
         staying = np.cumprod(1 - censored * reciprocal(at_risk), axis=1)

@@ -24,7 +24,7 @@ class Logrank(NamedTuple):
 
 def logrank(time: np.ndarray, event: np.ndarray, group: np.ndarray, counts: np.ndarray | None = None) -> Logrank:
     """One test per row of `counts`. An empty group gives the statistic 0 and p = 1."""
-    counts = np.ones((1, len(time))) if counts is None else counts
+    counts = np.ones((1, len(time))) if counts is None else np.asarray(counts, float)
     _, events, at_risk = risk_table(time, event * counts, counts)
     _, marked_events, marked = risk_table(time, event * group * counts, group * counts)
     share = marked * reciprocal(at_risk)

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from operator import add
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from psn.graph import Edges, Matrix, PatientGraph, as_dense, as_sparse
-from psn.nearest import NearestNeighbours, nearest_shares
+from psn.graph import Edges, Matrix, PatientGraph, as_dense, as_sparse, is_approximated
+from psn.nearest import NearestNeighbours, entry_rows, heaviest, weighted
 from psn.networks.inference import Network, spread_out
 from psn.scaling import reciprocal
 
@@ -42,7 +43,7 @@ class MeanFusion(Network):
         return Edges(patients, self.graph_, self._mean([_aligned(v, patients, self.graph_.patients) for v in views]))
 
     def _mean(self, views: list[Matrix]) -> Matrix:
-        held, total = _held(views), reduce(lambda first, second: first + second, views)
+        held, total = _held(views), reduce(add, views)
         if not sparse.issparse(total):
             return total * reciprocal(held.astype(float) @ self.held_.T)
         links = sparse.coo_array(total)
@@ -73,35 +74,43 @@ class SimilarityNetworkFusion(Network):
         self.thin_to = thin_to
 
     def fit(self, graphs: Sequence[PatientGraph]) -> Self:
-        from psn.networks.snf import cross_diffuse  # keeps numba out of a look-up
-
         nodes = _union(graphs)
-        views = [as_dense(_aligned(graph.own_edges(), nodes, nodes)) for graph in graphs]
+        views = [_aligned(graph.own_edges(), nodes, nodes) for graph in graphs]
         self.inverse_degree_ = np.array([reciprocal(view.sum(axis=1)) for view in views])
-        fused, self.onward_ = cross_diffuse(views, self.neighbors, self.iterations)
         self.notes_ = [f"SNF of {len(graphs)} networks, K = {self.neighbors}, T = {self.iterations}"]
         if (smallest := np.count_nonzero(self.inverse_degree_, axis=1).min()) < self.neighbors:
             self.notes_.append(f"warning: a network has only {smallest} linked patients, which is its K")
+        fused = self._diffuse(views)
         self.nearest_ = NearestNeighbours(self.thin_to) if self.thin_to else None
-        self.graph_ = PatientGraph(nodes, fused)
-        if self.nearest_:
-            shares, weights = self.nearest_.fit_links(self.graph_.blocks())
-            shares.data *= weights
-            self.graph_ = PatientGraph(nodes, shares)
+        self.graph_ = PatientGraph(nodes, weighted(*self.nearest_.fit_links([fused])) if self.nearest_ else fused)
         return self
+
+    def _diffuse(self, views: list[Matrix]) -> Matrix:
+        from psn.networks import snf, sparse_snf  # keeps numba out of a look-up
+
+        self.onward_: Sequence[Matrix]
+        if self.thin_to and all(map(is_approximated, views)):
+            fused, self.onward_, self.onward_sums_ = sparse_snf.cross_diffuse_sparse(
+                list(map(as_sparse, views)), self.neighbors, self.iterations, kept := 10 * max(self.thin_to, 20)
+            )
+            rounds = min(self.iterations, sparse_snf.ROUNDS)
+            self.notes_.append(f"approximate: SNF keeps each patient's {kept} heaviest weights, for {rounds} rounds")
+            return fused
+        fused, self.onward_ = snf.cross_diffuse(list(map(as_dense, views)), self.neighbors, self.iterations)
+        self.onward_sums_ = [onward.sum(axis=1) for onward in self.onward_]
+        return fused
 
     def attach(self, *views: Edges) -> Edges:
         """One more round of the diffusion, from the patient's nearest nodes in each view that it has."""
-        patients = _union(views)
-        total = np.zeros((len(patients), len(self.graph_)))
-        for view, inverse_degree, onward in zip(views, self.inverse_degree_, self.onward_, strict=True):
-            weights = as_dense(_aligned(view, patients, self.graph_.patients))
-            weights = weights * (reciprocal(weights.sum(axis=1))[:, None] + inverse_degree)
-            total += _halved(as_sparse(weights * nearest_shares(weights, self.neighbors - 1)) @ onward)
-        fused = _halved(total)
-        return Edges(patients, self.graph_, as_sparse(fused * self.nearest_.attach(fused)) if self.nearest_ else fused)
-
-
-def _halved(rows: np.ndarray) -> np.ndarray:
-    """Rows that sum to ½, as a node's fused edges do."""
-    return rows * reciprocal(2 * rows.sum(axis=1))[:, None]
+        patients, steps = _union(views), []
+        for view, inverse_degree, sums in zip(views, self.inverse_degree_, self.onward_sums_, strict=True):
+            links = as_sparse(_aligned(view, patients, self.graph_.patients))
+            scale = reciprocal(links.sum(axis=1))[entry_rows(links)] + inverse_degree[links.indices]
+            step = heaviest(weighted(links, scale), self.neighbors - 1)
+            steps.append(weighted(step, reciprocal(step @ sums)[entry_rows(step)]))
+        # The rows sum to ½, as a node's fused edges do.
+        halving = sparse.diags_array(reciprocal(2 * _held(steps).sum(axis=1)))
+        fused = reduce(add, (halving @ step @ onward for step, onward in zip(steps, self.onward_, strict=True)))
+        return Edges(
+            patients, self.graph_, as_sparse(weighted(*self.nearest_.attach(fused))) if self.nearest_ else fused
+        )

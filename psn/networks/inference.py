@@ -9,7 +9,8 @@ from scipy import sparse
 
 from psn.errors import InputError
 from psn.graph import Edges, Matrix, PatientGraph, as_sparse
-from psn.nearest import NearestNeighbours, row_blocks
+from psn.limits import is_large
+from psn.nearest import NearestNeighbours, row_blocks, weighted
 from psn.networks.scale_free import ScaleFreeFit, choose_power, scale_free_fit
 from psn.networks.similarity import MEASURES, Gower, choose_measure
 from psn.prepare.layer import Profiles
@@ -17,6 +18,9 @@ from psn.stored import Stored
 
 if TYPE_CHECKING:
     from psn.networks.settings import NetworkSettings
+
+
+_BLOCK_ROWS = 256  # with fewer, BLAS spends its time packing the nodes
 
 
 class Network(Stored):
@@ -57,6 +61,9 @@ class LayerNetwork(Network):
         self.similarity_.fit(values[self.varied_])
         self.lowest_, self.highest_ = np.inf, -np.inf
         self.nearest_: NearestNeighbours | None = None
+        self.shortlists_ = settings.neighbors != "all" and is_large(n)
+        if self.shortlists_:
+            self.notes_.append("approximate: neighbours come from a shortlist of twice their number, which caps ties")
         if settings.neighbors == "all":
             similarity = np.vstack(list(self._node_blocks(n)))
             shares, base = None, self._rescale((similarity + similarity.T) / 2)
@@ -69,9 +76,7 @@ class LayerNetwork(Network):
             base = self._rescale(similarity)
 
         def weights(power: float) -> Matrix:
-            if shares is None:
-                return base**power
-            return sparse.csr_array((shares.data * base**power, shares.indices, shares.indptr), shares.shape)
+            return base**power if shares is None else weighted(shares, base**power)
 
         if settings.power == "scale_free":
             rule = settings.scale_free
@@ -89,13 +94,14 @@ class LayerNetwork(Network):
     def attach(self, profiles: Profiles) -> Edges:
         values = profiles.values.to_numpy()
         varied = self.is_varied(values)
-        embedded, blocks = self.similarity_.embed(values[varied]), []
-        for rows in row_blocks(len(embedded), len(self.graph_)):
-            similarity = self.similarity_.compare(embedded[rows])
-            weights = self._rescale(similarity) ** self.power_
-            blocks.append(as_sparse(weights * self.nearest_.attach(similarity)) if self.nearest_ else weights)
-        stacked = sparse.vstack(blocks, format="csr") if self.nearest_ else np.vstack(blocks)
-        return Edges(profiles.values.index, self.graph_, spread_out(stacked, varied, self.varied_))
+        embedded = self.similarity_.embed(values[varied])
+        if self.nearest_:
+            links = map(self.nearest_.attach, self._attached_blocks(embedded))
+            blocks = [weighted(shares, self._rescale(found) ** self.power_) for shares, found in links]
+            weights = as_sparse(sparse.vstack(blocks, format="csr"))
+        else:
+            weights = np.vstack([self._rescale(block) ** self.power_ for block in self._attached_blocks(embedded)])
+        return Edges(profiles.values.index, self.graph_, spread_out(weights, varied, self.varied_))
 
     def is_varied(self, values: np.ndarray) -> np.ndarray:
         """Which profiles are not constant."""
@@ -103,15 +109,32 @@ class LayerNetwork(Network):
             return np.nan_to_num(values).any(axis=1)
         return _varies(values) | self.keeps_constant_
 
-    def _node_blocks(self, n: int) -> Iterator[np.ndarray]:
+    def _node_blocks(self, n: int) -> Iterator[Matrix]:
         """Similarities among the nodes, without self-similarity. Their range is noted on the way."""
-        for rows in row_blocks(n, n):
-            block = self.similarity_.compare_nodes(rows)
+        measure = self.similarity_.roughly() if self.shortlists_ else self.similarity_
+        for rows in row_blocks(n, n, _BLOCK_ROWS):
+            block = measure.compare_nodes(rows)
             np.fill_diagonal(block[:, rows], np.inf)
-            self.lowest_ = min(self.lowest_, block.min())
-            np.fill_diagonal(block[:, rows], self.similarity_.floor)
-            self.highest_ = max(self.highest_, block.max())
-            yield block
+            self.lowest_ = min(self.lowest_, float(block.min()))
+            np.fill_diagonal(block[:, rows], -np.inf if self.shortlists_ else measure.floor)
+            found = self._shortlisted(self.similarity_.nodes_[rows], block, 1 + np.arange(rows.start, rows.stop))
+            self.highest_ = max(self.highest_, (found if isinstance(found, np.ndarray) else found.data).max())
+            yield found
+
+    def _attached_blocks(self, embedded: np.ndarray) -> Iterator[Matrix]:
+        measure = self.similarity_.roughly() if self.shortlists_ else self.similarity_
+        for rows in row_blocks(len(embedded), len(self.graph_), _BLOCK_ROWS):
+            own = embedded[rows]
+            # One salt for all, so that a patient's edges do not depend on its place in a batch.
+            yield self._shortlisted(own, measure.compare(own), np.zeros(len(own), int))
+
+    def _shortlisted(self, rows: np.ndarray, block: np.ndarray, salts: np.ndarray) -> Matrix:
+        if not (self.nearest_ and self.shortlists_):
+            return block
+        from psn.networks.shortlist import shortlist  # keeps numba out of a small study's predictions
+
+        radius = getattr(self.nearest_, "radius_", None)  # which the nodes do not have yet while they are fitted
+        return shortlist(self.similarity_, rows, block, self.nearest_.k, salts, radius)
 
     def _rescale(self, similarity: np.ndarray) -> np.ndarray:
         if not self.similarity_.rescaled:

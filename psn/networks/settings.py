@@ -1,6 +1,6 @@
 """The config's `network` and `fusion` sections."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
@@ -36,3 +36,7 @@ class SnfSettings(Settings):
 class FusionSettings(Settings):
     method: Literal["mean", "snf"] = "mean"
     snf: SnfSettings = SnfSettings()
+
+    @classmethod
+    def _expand(cls, section: Any) -> Any:
+        return {"method": section} if isinstance(section, str) else section

@@ -33,6 +33,10 @@ class Similarity(Stored):
     def compare_nodes(self, rows: slice) -> np.ndarray:
         return self.compare(self.nodes_[rows])
 
+    def roughly(self) -> Self:
+        """A copy that may compare in single precision, if its similarity is an inner product."""
+        return self
+
     def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The similarity of any embedded rows, on the scale that was frozen."""
         view = copy.copy(self)
@@ -52,13 +56,18 @@ class Cosine(Similarity):
     floor = -1.0
 
     def embed(self, values: np.ndarray) -> np.ndarray:
-        return unit_rows(self._arrange(super().embed(values)))
+        return np.ascontiguousarray(unit_rows(self._arrange(super().embed(values))))
 
     def _arrange(self, values: np.ndarray) -> np.ndarray:
         return values
 
     def compare(self, rows: np.ndarray) -> np.ndarray:
-        return rows @ self.nodes_.T
+        return rows.astype(self.nodes_.dtype, copy=False) @ self.nodes_.T
+
+    def roughly(self) -> Self:
+        single = copy.copy(self)
+        single.nodes_ = self.nodes_.astype(np.float32)
+        return single
 
 
 class Pearson(Cosine):
@@ -130,7 +139,8 @@ class Affinity(Euclidean):
         return self.squared_distance(rows) ** (1 if self.squared else 0.5)
 
     def _width(self, distance: np.ndarray, skip: int) -> np.ndarray:
-        return np.sort(distance, axis=1)[:, skip : skip + self.neighbors].mean(axis=1)
+        count = min(skip + self.neighbors, distance.shape[1])
+        return np.sort(np.partition(distance, count - 1, axis=1)[:, :count], axis=1)[:, skip:].mean(axis=1)
 
     def _density(self, distance: np.ndarray, width: np.ndarray) -> np.ndarray:
         # Groups of identical patients would otherwise have no spread, and an infinite density.

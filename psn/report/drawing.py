@@ -1,6 +1,6 @@
 """The look that all figures share. The colours are Okabe and Ito's, safe for colour-blind readers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,13 @@ def canvas(title: str, x: str, y: str = "", height: float = 3.4) -> tuple[Figure
     axes.set_title(literal(title), fontsize=11, y=1)
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=9)
+    return figure, axes
+
+
+def labelled_rows(title: str, x: str, names: Collection[str], height: float = 0.22) -> tuple[Figure, Any]:
+    figure, axes = canvas(title, x, height=1.2 + height * len(names))
+    axes.set_yticks(range(len(names)), list(map(literal, names)))
+    axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
     return figure, axes
 
 

@@ -25,9 +25,11 @@ def methods_paragraph(manifest: dict[str, Any]) -> str:
     if config["features"]:
         sentences.append(f"Node features were {_listed(config['features'])}.")
     vote = config["vote"]
-    for name, task in manifest["tasks"].items():
+    for name, task in manifest.get("tasks", {}).items():
         voters = _listed(task["voters"]) if len(task["voters"]) <= 10 else f"{len(task['voters'])} voters"
         sentences.append(f"The {task['kind']} task {name} was predicted by a weighted vote of {voters}.")
+        if done := [note for note in task["notes"] if not note.startswith("warning: ")]:
+            sentences.append(f"For that task: {'; '.join(done)}.")
     sentences.append(
         f"Weights came from {vote['repeats']} × {vote['folds']}-fold cross-validation among the training patients "
         "(out of bag for bagged models), and every step that reads an outcome saw training patients only."

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from psn.explain.cohort_checks import associations, suspect_samples
-from psn.report import network_figures, summary, task_figures
+from psn.report import grid_figures, network_figures, summary, task_figures
 from psn.report.explorer import explorer_data, shown_rows
 from psn.report.methods import methods_paragraph
-from psn.store.contents import Contents
+from psn.store.contents import Contents, notes
 
 _MOST_ROWS = 40
 _TABLES = {
@@ -25,13 +25,15 @@ def sections(study: Contents) -> dict[str, Any]:
     manifest, rows, sheets = study.manifest, shown_rows(study), study.sheets()
     times = {task["time"] for task in manifest["config"]["tasks"].values()}  # censored, so no plain variable
     clinical = study.clinical.drop(columns=times, errors="ignore")
+    compared = study.results["grid"]["task"].unique() if "comparison" in manifest else []
     return {
         "manifest": manifest,
         "protocol": summary.protocol(manifest),
-        "tasks": {task: _task(study, task) for task in manifest["tasks"]},
+        "tasks": {task: _task(study, task) for task in manifest.get("tasks", {})},
+        "grids": {task: _grid(study, task) for task in compared},
         "layers": summary.layer_table(manifest),
         "coverage": _coverage(study),
-        "notes": list(summary.notes(manifest)),
+        "notes": list(notes(manifest)),
         "suspects": suspect_samples(sheets.people["ids"], sheets.layers, rows),
         "associations": associations(clinical),
         "shown": len(rows),
@@ -70,9 +72,21 @@ def _task(study: Contents, task: str) -> dict[str, Any]:
     }
 
 
+def _grid(study: Contents, task: str) -> dict[str, Any]:
+    axes, tables = summary.headline_cells(study.results, task)[1], {"grid": summary.ranked_cells(study.results, task)}
+    for name in {"grid_differences", "grid_tests"} & study.results.keys():
+        rows = study.results[name].query("task == @task").drop(columns=["task", "measure", "note"], errors="ignore")
+        tables[name] = rows.sort_values("axis", key=lambda axis: axis.map(axis.value_counts()), kind="stable")
+    return {
+        "winner": summary.winner(study.results, task),
+        "figures": [grid_figures.grid(study, task, axis) for axis in axes],
+        "tables": tables,
+    }
+
+
 def _network(study: Contents, name: str, clinical: pd.DataFrame) -> dict[str, Any]:
     modules = network_figures.module_table(study, name, clinical)
-    timed = [task for task, own in study.manifest["tasks"].items() if own["kind"] == "survival" and len(modules)]
+    timed = [task for task, own in study.manifest["config"]["tasks"].items() if own["time"] and len(modules)]
     figures = [network_figures.degrees(study, name), network_figures.heat_map(study, name)]
     return {
         "figures": figures + [network_figures.module_survival(study, task, name) for task in timed[:3]],

@@ -1,6 +1,5 @@
 """The sentences and small tables that the report and the terminal share."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -28,10 +27,9 @@ def protocol(manifest: dict[str, Any]) -> str:
     return f"Scored on {held_out}, with 95 % bootstrap intervals. {how}"
 
 
-def notes(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """What was done to the data, as (subject, note)."""
-    for name, entry in [*manifest["networks"].items(), *manifest.get("tasks", {}).items()]:
-        yield from ((name, note) for note in entry["notes"])
+def _with_bounds(row: Any) -> str:
+    bounds = "" if pd.isna(row.lower) else f" ({row.lower:.2f}–{row.upper:.2f})"
+    return "undefined" if pd.isna(row.value) else f"{row.value:.3f}{bounds}"
 
 
 def score_table(metrics: pd.DataFrame, task: str) -> pd.DataFrame:
@@ -39,8 +37,7 @@ def score_table(metrics: pd.DataFrame, task: str) -> pd.DataFrame:
     rows = metrics[metrics["task"] == task]
     cells: dict[str, dict[str, str]] = {}
     for row in rows.itertuples():
-        bounds = "" if pd.isna(row.lower) else f" ({row.lower:.2f}–{row.upper:.2f})"
-        cells.setdefault(row.model, {})[row.measure] = "undefined" if pd.isna(row.value) else f"{row.value:.3f}{bounds}"
+        cells.setdefault(row.model, {})[row.measure] = _with_bounds(row)
     return pd.DataFrame.from_dict(cells, orient="index").fillna("").rename_axis("model").reset_index()
 
 
@@ -88,6 +85,35 @@ def plain_summary(manifest: dict[str, Any], results: dict[str, pd.DataFrame], ta
         f"{value:.2f}{bounds}). The clinical variables alone reached {rows.loc['clinical', 'value']:.2f}. "
         + verdict(results["comparisons"], task)
     )
+
+
+def headline_cells(results: dict[str, pd.DataFrame], task: str) -> tuple[pd.DataFrame, list[str]]:
+    """A task's cells with their headline measure, and the axes along which they differ."""
+    grid = results["grid"]
+    cells = grid[(grid["task"] == task) & grid["measure"].isin(HEADLINE.values())]
+    axes = grid.loc[:, "sources":"model"].columns
+    return cells, [axis for axis in axes if cells.loc[cells[axis] != "", axis].nunique() > 1] or ["model"]
+
+
+def ranked_cells(results: dict[str, pd.DataFrame], task: str) -> pd.DataFrame:
+    cells, axes = headline_cells(results, task)
+    cells = cells.sort_values("value", ascending=False, kind="stable")
+    scores = [
+        f"failed: {cell.error}" if cell.error else _with_bounds(cell) + " selected" * cell.selected
+        for cell in cells.itertuples()
+    ]
+    return cells[axes].assign(**{cells["measure"].iloc[0]: scores})
+
+
+def winner(results: dict[str, pd.DataFrame], task: str) -> str:
+    for best in results.get("grid_winners", pd.DataFrame()).itertuples():
+        if best.task == task:
+            luck = "" if pd.isna(best.optimism) else f", by about {max(best.optimism, 0):.3f}"
+            return (
+                f"The best {MEASURE_NAMES[best.measure]}, {best.selected_value:.3f}, was selected among {best.cells} "
+                f"cells on these same patients, so it is too high{luck}. Confirm it on other patients."
+            )
+    return "No cell has a score."
 
 
 def network_table(manifest: dict[str, Any]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from psn.errors import InputError, suggestion
 from psn.measures.curves import kaplan_meier as product_limit
-from psn.report.drawing import GREY, canvas, colour, literal, survival_figure
+from psn.report.drawing import GREY, canvas, colour, labelled_rows, literal, survival_figure
 from psn.report.summary import HEADLINE, MEASURE_NAMES
 from psn.store.contents import Contents
 
@@ -35,20 +35,13 @@ def held_out(study: Contents, task: str, kind: str) -> pd.DataFrame:
     return table[known & (table["basis"] == "held out")]
 
 
-def _bars(title: str, measure: str, names: pd.Series) -> tuple[Figure, Any]:
-    figure, axes = canvas(title, measure, height=1.2 + 0.22 * len(names))
-    axes.set_yticks(range(len(names)), names.map(literal))
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    return figure, axes
-
-
 def models(study: Contents, task: str) -> Figure:
     """Each model's held-out score with its 95 % interval."""
     measure, metrics = HEADLINE[_entry(study, task)["kind"]], study.metrics
     rows = metrics[(metrics["task"] == task) & (metrics["measure"] == measure)]
     title = "Models" if len(rows) <= _MOST_BARS else f"The first {_MOST_BARS} of {len(rows)} models"
     rows = rows[:_MOST_BARS]
-    figure, axes = _bars(title, MEASURE_NAMES[measure], rows["model"])
+    figure, axes = labelled_rows(title, MEASURE_NAMES[measure], rows["model"])
     colours = [colour(0) if model == "vote" else GREY for model in rows["model"]]
     axes.hlines(range(len(rows)), rows["lower"], rows["upper"], colours)
     axes.scatter(rows["value"], range(len(rows)), 20, colours, zorder=3)
@@ -61,7 +54,7 @@ def vote_weights(study: Contents, task: str) -> Figure:
     rows = table[table["task"] == task]
     title = "Vote weights" if len(rows) <= _MOST_BARS else f"The largest {_MOST_BARS} of {len(rows)} weights"
     rows = rows.nlargest(_MOST_BARS, "weight")
-    figure, axes = _bars(title, "weight", rows["voter"])
+    figure, axes = labelled_rows(title, "weight", rows["voter"])
     axes.barh(range(len(rows)), rows["weight"], color=colour(0))
     return figure
 

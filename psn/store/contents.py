@@ -1,5 +1,6 @@
 """Reading a finished store: its tables, networks and features."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,17 @@ from psn.explain.lookup import Sheets, network_name
 from psn.graph import Edges, PatientGraph, as_sparse
 from psn.prepare.batches import averaged
 from psn.store.folder import Store
+
+
+def notes(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """What was done to the data, as (subject, note)."""
+    for name, entry in [*manifest["networks"].items(), *manifest.get("tasks", {}).items()]:
+        yield from ((name, note) for note in entry["notes"])
+
+
+def approximations(manifest: dict[str, Any]) -> list[str]:
+    found = (note.removeprefix("approximate: ") for _, note in notes(manifest) if note.startswith("approximate: "))
+    return list(dict.fromkeys(found))
 
 
 class Contents:
@@ -33,6 +45,7 @@ class Contents:
             "features": list(config["features"]),
             "tasks": list(manifest.get("tasks", {})),
             "results": manifest.get("tables", []),
+            "approximations": approximations(manifest),
             "preset": config["preset"],
             "mode": config["evaluation"]["mode"],
             **{key: manifest[key] for key in ("seed", "format", "versions")},
@@ -41,7 +54,12 @@ class Contents:
     @cached_property
     def results(self) -> dict[str, pd.DataFrame]:
         """The tables in `results/`, by name."""
-        return self.store.load(self._fitted("results"))
+        compared = self.store.load(self.manifest["comparison"]) if "comparison" in self.manifest else {}
+        return (
+            compared
+            if compared and "results" not in self.manifest
+            else self.store.load(self._fitted("results")) | compared
+        )
 
     @property
     def metrics(self) -> pd.DataFrame:

@@ -53,23 +53,9 @@ def restates(column: pd.Series, outcome: Outcome) -> bool:
 
 
 def check_memory(config: Config, nodes: int, jobs: int, problems: Problems) -> None:
-    """The steps that hold n × n matrices, with rough counts of how many each holds at once."""
-    layers, square = len(config.layers), 8.0 * nodes**2
-    dense = sum(layer.neighbors == "all" for layer in config.layers.values())
-    metrics = config.features.get("centrality", {"metrics": []}).get("metrics", ["current_flow"])
-    needs = [
-        (dense and 2 * dense + 6 * jobs, "A dense network", "Use a sparse one, with `network: {neighbors: 20}`."),
-        (
-            config.fusion.method == "snf" and layers > 1 and 3 * layers + 5,
-            "SNF",
-            "Use `fusion: {method: mean}`, which stays sparse.",
-        ),
-        (
-            any("current_flow" in name for name in metrics) and 6 * jobs,
-            "Current-flow centrality",
-            "Leave it out of `features: {centrality: {metrics: [...]}}`.",
-        ),
-    ]
-    for copies, what, remedy in needs:
-        with problems:
-            require_memory(copies * square, f"{what} of {nodes} patients", remedy)
+    """Dense networks and their SNF hold n × n matrices. The counts of how many at once are rough."""
+    layers, dense = len(config.layers), sum(layer.neighbors == "all" for layer in config.layers.values())
+    copies = 2 * dense + 6 * jobs + (3 * layers + 5) * (config.fusion.method == "snf" and layers > 1)
+    with problems:
+        remedy = "Use a sparse one, with `network: {neighbors: 20}`."
+        require_memory(bool(dense) * copies * 8.0 * nodes**2, f"A dense network of {nodes} patients", remedy)

@@ -18,7 +18,7 @@ from psn.prepare.reduction import REDUCTIONS
 from psn.readers.cells import fold
 from psn.readers.settings import is_path
 from psn.stored import is_ours
-from psn.study.schema import Config, LayerSettings
+from psn.study.schema import CompareSettings, Config, LayerSettings
 
 FUSED, PATHWAYS = "fused", "pathways"
 Place = Sequence[str | int]
@@ -135,6 +135,14 @@ def checked_plugin(cls: type, plugin: dict[str, Any], place: Place, fault: Fault
     return {"name": plugin["name"], **checked_options(cls, options, place, fault)}
 
 
+def checked_reduction(plugin: dict[str, Any], place: Place, fault: Fault) -> dict[str, Any]:
+    if (method := plugin["name"]) in REDUCTIONS:
+        return checked_plugin(REDUCTIONS[method], plugin, place, fault)
+    if method != "none":
+        raise fault(place, f"there is no reduction {method!r}. {suggestion(method, [*REDUCTIONS, 'none'])}")
+    return plugin
+
+
 def _read_yaml(path: Path) -> Mapping[str, Any]:
     try:
         if path.stat().st_size > limits.CONFIG_BYTES:
@@ -191,6 +199,8 @@ def _explain(error: ValidationError, merged: Any, fault: Fault) -> list[str]:
             if _holds(section, key):
                 place.append(key)
                 section = section[key]
+        if found["type"] == "extra_forbidden" and place[-1] != found["loc"][-1]:  # in a list that became a mapping
+            place = [*found["loc"][:3], found["loc"][-1]]
         message = found["msg"].removeprefix("Value error, ").replace("Input should be", "should be")
         if found["type"] == "extra_forbidden":
             message = f"unknown key. {suggestion(place[-1], _keys_at(place[:-1]))}"
@@ -212,8 +222,8 @@ def _keys_at(place: Place) -> list[str]:
     model, keys = Config, iter(place)
     for key in keys:
         annotation = model.model_fields[str(key)].annotation
-        if get_origin(annotation) is dict:
-            next(keys)  # the user's own name for a layer, a task or a group of voters
+        if get_origin(annotation) is dict or model is CompareSettings:
+            next(keys, None)  # the user's own name for a layer, a task, a group of voters or a level
         model = section(annotation)
     return list(model.model_fields)
 
@@ -227,10 +237,7 @@ def _resolve_layers(config: Config, fault: Fault) -> None:
         own = layer.model_dump(exclude_unset=True, exclude={"path"})
         place = ["layers", name, "reduction"] if "reduction" in own else ["prepare", "reduction"]
         layer = config.layers[name] = LayerSettings.model_validate(overlay(shared, own) | {"path": layer.path})
-        if (method := layer.reduction["name"]) in REDUCTIONS:
-            layer.reduction = checked_plugin(REDUCTIONS[method], layer.reduction, place, fault)
-        elif method != "none":
-            raise fault(place, f"there is no reduction {method!r}. {suggestion(method, [*REDUCTIONS, 'none'])}")
+        layer.reduction = checked_reduction(layer.reduction, place, fault)
 
 
 def _check_tasks(config: Config, fault: Fault, problems: Problems) -> None:

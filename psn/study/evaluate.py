@@ -3,23 +3,22 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from psn.explain import sheets
-from psn.folds import stratified_folds
 from psn.outcomes import Outcome, Survival
 from psn.report.summary import HEADLINE
 from psn.study import findings, scoring, tables
 from psn.study.config import PATHWAYS
-from psn.study.engine import Step
 from psn.study.findings_plan import finding_steps, search_scores
 from psn.study.fitting import rows_of
 from psn.study.parts import Patients
 from psn.study.pathways import ranking
 from psn.study.plan import GraphPlan
 from psn.study.roster import BASELINES, Roster
+from psn.study.schema import Config
 from psn.study.sheet_plan import out_of_fold_prediction
+from psn.study.steps import Step
 from psn.study.task_plan import TaskPlan, prediction_table
 
 if TYPE_CHECKING:
@@ -34,6 +33,14 @@ class Trial(NamedTuple):
     tasks: dict[str, TaskPlan]
 
 
+def judge_step(config: Config, task: str, outcome: Outcome) -> Step:
+    shared = Step.given(outcome, is_outcome=True), config.evaluation.bootstrap, config.seed
+    if outcome.kind == "label":
+        return Step(scoring.LabelJudge, *shared)
+    year = config.tasks[task].year or 1
+    return Step(scoring.SurvivalJudge, *shared, config.horizons_of(task), year, config.evaluation.rmse)
+
+
 class Evaluation:
     def __init__(self, study: "StudyPlan", rosters: dict[str, Roster]) -> None:
         self.study, self.rosters = study, rosters
@@ -41,7 +48,7 @@ class Evaluation:
         # New patients are always attached, so their voters train on extended features in every mode.
         self.final = self._fit(study.graph, self.cohort.test, study.graph.nodes)
         self.predictor = prediction_table(list(self.final.values()))
-        self.trials = [self._trial(test) for test in self._test_sets()]
+        self.trials = [self._trial(test) for test in study.test_sets()]
         self.rows: list[Step] = []  # of metrics.csv
         self.tables: list[Step] = []  # each gives further tables by name
 
@@ -83,11 +90,13 @@ class Evaluation:
         bases = [("held out", trial.test) for trial in self.trials]
         found = [trial.patients.through(trial.tasks[plan.task].model("vote")) for trial in self.trials]
         if len(self.trials) < 2:
-            bases += [("out of fold", plan.training.patients), ("outcome not used", self.study.graph.node_ids)]
-            found += [
-                Step(out_of_fold_prediction, vote.fitted, plan.outcome, *(plan.voter(name)[1] for name in voters)),
-                plan.nodes.through(vote),
-            ]
+            bases.append(("out of fold", plan.training.patients))
+            found.append(
+                Step(out_of_fold_prediction, vote.fitted, plan.outcome, *(plan.voter(name)[1] for name in voters))
+            )
+            if len(plan.training.patients) < len(self.study.graph.node_ids):
+                bases.append(("outcome not used", self.study.graph.node_ids))
+                found.append(plan.nodes.through(vote))
         if not self.trials and len(self.cohort.test) and not self.study.transductive:
             bases.append(("held out", self.cohort.test))
             found.append(self.study.graph.patients(self.cohort.test).through(vote))
@@ -99,51 +108,19 @@ class Evaluation:
             for task, roster in self.rosters.items()
         }
 
-    def _test_sets(self) -> list[pd.Index]:
-        """The config's test patients, or else outer folds that all tasks share."""
-        if self.config.evaluation.mode == "none":
-            return []
-        if self.config.split:
-            return [self.cohort.test]
-        strata = [
-            pd.Series(outcome.strata, outcome.patients).reindex(self.cohort.patients, fill_value=-1)
-            for outcome in self.cohort.outcomes.values()
-        ]
-        (folds,) = stratified_folds(
-            np.array(strata), self.config.evaluation.folds, self.config.seed + 1, groups=self.cohort.groups
-        )
-        return [self.cohort.patients[folds == fold] for fold in np.unique(folds)]
-
     def _trial(self, test: pd.Index) -> Trial:
         graph = self.study.graph if self.config.split else self.study.graph_without(test, keep=False)
-        if self.study.transductive:
-            everyone = graph.patients(self.cohort.patients, are_nodes=True, in_graph=True)
-            return Trial(test, everyone, self._fit(graph, test, everyone))
-        return Trial(
-            test, graph.patients(test), self.final if self.config.split else self._fit(graph, test, graph.nodes)
-        )
+        nodes, patients = self.study.views(graph, test)
+        return Trial(test, patients, self.final if nodes is self.study.graph.nodes else self._fit(graph, test, nodes))
 
     def _scored(self, task: str) -> Outcome:
         """The outcomes of all test patients. No step that fits is ever handed these."""
         return self.cohort.outcomes[task].among(self.cohort.test[:0].append([trial.test for trial in self.trials]))
 
-    def _judge(self, task: str, outcome: Outcome) -> Step:
-        config = self.config
-        shared = Step.given(outcome, is_outcome=True), config.evaluation.bootstrap, config.seed
-        if outcome.kind == "label":
-            return Step(scoring.LabelJudge, *shared)
-        return Step(
-            scoring.SurvivalJudge,
-            *shared,
-            config.horizons_of(task),
-            config.tasks[task].year or 1,
-            config.evaluation.rmse,
-        )
-
     def _score(self, task: str) -> None:
         if not len((outcome := self._scored(task)).patients):
             return
-        judge, scores, low_survival = self._judge(task, outcome), {}, []
+        judge, scores, low_survival = judge_step(self.config, task, outcome), {}, []
         for model in self.final[task].models:
             parts = [(trial, trial.tasks[task].model(model)) for trial in self.trials]
             folds = [
@@ -179,7 +156,9 @@ class Evaluation:
             folds.append(
                 Step(scoring.HeldOut, Step(findings.classify_subgroup, part.fitted, plan.outcome, trial.test, *views))
             )
-        scores = Step(scoring.score, self._judge(task, findings.subgroup_labels(outcome)), *folds, stage="scores")
+        scores = Step(
+            scoring.score, judge_step(self.config, task, findings.subgroup_labels(outcome)), *folds, stage="scores"
+        )
         self.rows.append(Step(scoring.metric_rows, task, f"{name}.naive_bayes", scores))
 
     def _describe(self, task: str, annotation: Step) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from psn import registry
 from psn.outcomes import Outcome, Survival
 from psn.study import findings, tables, voter
-from psn.study.engine import Step
 from psn.study.parts import Patients
 from psn.study.roster import VoterSpec
+from psn.study.steps import Step
 from psn.study.task_plan import TaskPlan
 
 

@@ -18,7 +18,8 @@ from psn.prepare.reduction import REDUCTIONS, Reduction
 
 
 def rows_of(table: pd.DataFrame, patients: pd.Index) -> pd.DataFrame:
-    return table[table.index.isin(patients)]
+    kept = table.index.isin(patients)
+    return table if kept.all() else table[kept]
 
 
 def fit_layer(name: str, options: dict[str, Any], table: pd.DataFrame) -> PreparedLayer:
@@ -66,6 +67,11 @@ def fit_fusion(settings: FusionSettings, thin_to: int | None, *networks: Network
 def fit_featurizer(name: str, options: dict[str, Any], source: str, seed: int, network: Network) -> Any:
     """`source` only tells the steps of an edited plugin from the old ones."""
     return registry.create("featurizer", name, options, seed).fit(network.graph_)
+
+
+def column_of(column: str, featurizer: Any) -> str:
+    """The featurizer only tells this step from that of another network."""
+    return column
 
 
 def own_edges(network: Network) -> Edges:

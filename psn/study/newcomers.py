@@ -15,10 +15,11 @@ from psn.readers.settings import Source
 from psn.readers.tables import describe, find_columns, read_text_table
 from psn.store.folder import Store
 from psn.study.cohort import all_patients, check_ids, read_layer
-from psn.study.engine import Step, execute
+from psn.study.engine import execute
 from psn.study.parts import CLINICAL, Part, Patients, batches_of
 from psn.study.schema import ClinicalSettings, LayerSettings
 from psn.study.sheet_plan import network_sheets
+from psn.study.steps import Step
 
 
 class Newcomers:
@@ -148,4 +149,4 @@ class Newcomers:
 
 
 def _value(step: Step) -> Any:
-    return execute([step])[step.key]
+    return execute([step])[step]

@@ -14,8 +14,8 @@ from psn.graph import Edges
 from psn.prepare.layer import Profiles
 from psn.store.folder import Store
 from psn.stored import Stored
-from psn.study.engine import Step
 from psn.study.fitting import in_graph_features, own_edges
+from psn.study.steps import Step
 
 CLINICAL = ""  # the clinical table's name among the sources; no layer can have it
 
@@ -122,6 +122,10 @@ def _extend(featurizer: Any, edges: Edges) -> Profiles:
     return Profiles(featurizer.extend(edges)[edges.linked])
 
 
+def _pick(column: str, features: Profiles) -> Profiles:
+    return Profiles(features.values[[column]])
+
+
 def _score(voter: Any, *views: Profiles | Edges) -> Any:
     return voter.scores(*views)
 
@@ -169,6 +173,7 @@ MOVES: dict[str, Callable[..., Any]] = {
     "reduce": _reduce,
     "attach": _attach,
     "extend": _extend,
+    "pick": _pick,
     "score": _score,
     "vote": _vote,
     "tabulate": _tabulate,

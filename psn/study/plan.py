@@ -15,9 +15,9 @@ from psn.networks.settings import NetworkSettings
 from psn.prepare.reduction import REDUCTIONS
 from psn.study import fitting
 from psn.study.config import FUSED, PATHWAYS
-from psn.study.engine import Step
 from psn.study.parts import CLINICAL, Part, Patients, batches_of
 from psn.study.schema import Config
+from psn.study.steps import Step
 
 if TYPE_CHECKING:
     from psn.study.roster import VoterSpec
@@ -32,7 +32,7 @@ class GraphPlan:
         self.config, self.sources, self.gene_sets, self.keep = config, sources, gene_sets, keep
         self.node_ids = nodes
         self.nodes = self.patients(nodes, are_nodes=True)
-        self.network = cache(self._network)
+        self.network, self.features, self.layer = cache(self._network), cache(self._features), cache(self._layer)
 
     def patients(self, who: pd.Index, **how: Any) -> Patients:
         chosen = Step.given(who)
@@ -77,7 +77,7 @@ class GraphPlan:
         call = fitting.fit_batches, name, settings.batch, settings.batch_covariates, *map(self.nodes.through, inputs)
         return self._part("correct", name, inputs, "layers", *call)
 
-    def layer(self, name: str, outcome: Step | None) -> Part:
+    def _layer(self, name: str, outcome: Step | None) -> Part:
         settings, prepared = self.config.layers[name], self.prepared(name)
         if settings.reduction["name"] == "none":
             return prepared
@@ -117,7 +117,12 @@ class GraphPlan:
         call = pathways.select_pathways, settings.top, outcome, *candidates
         return self._part("attach", PATHWAYS, [*layers], "networks", *call, outcome=outcome)
 
-    def features(self, network: str, featurizer: str, outcome: Step | None) -> Part:
+    def _features(self, network: str, featurizer: str, outcome: Step | None) -> Part:
+        """A name such as ``centrality.load`` is one column."""
+        featurizer, _, column = featurizer.partition(".")
+        if column:
+            whole = self.features(network, featurizer, outcome)
+            return self._part("pick", whole.name, [whole], "", fitting.column_of, column, whole.fitted, outcome=outcome)
         graph = self.network(network, outcome)
         source = registry.source_of(registry.find("featurizer", featurizer))
         call = (

@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any
 
 from psn.errors import suggestion
+from psn.featurizers.centrality import METRICS
 from psn.models.base import task_kind
 from psn.registry import accepts, source_of
 from psn.stored import Stored
@@ -75,11 +76,16 @@ def roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Ros
     return Roster(voters, {name: [spec.name for spec in specs] for name, specs in votes.items()})
 
 
+def single_centralities(config: Config) -> list[str]:
+    metrics = config.features["centrality"].get("metrics", METRICS) if "centrality" in config.features else []
+    return [f"centrality.{metric}" for metric in metrics]
+
+
 def _expand(
     name: str, group: VoterSettings, config: Config, task: str, columns: Columns, fault: Fault
 ) -> list[VoterSpec]:
     place = ["voters", name]
-    models = _models(group, config, task, columns, [*place, "models"], fault)
+    models = suited_models(group.models, config, task, columns, [*place, "models"], fault)
     covariates = config.covariates_of(task) if group.covariates else []
     layers = list(config.layers)
     if not (group.layers or group.networks or group.covariates):
@@ -89,11 +95,12 @@ def _expand(
     if PATHWAYS in group.networks and not config.has_pathways:
         return []
     featurizers, specs = list(config.features), []
-    from_task = {"horizons": config.horizons_of(task), "year": config.tasks[task].year}
     for *inputs, (label, model, cls) in product(
         _alternatives(group.layers, layers, layers, [*place, "layers"], fault),
         _alternatives(group.networks, layers, [*layers, FUSED, PATHWAYS], [*place, "networks"], fault),
-        _alternatives(group.features, featurizers, featurizers, [*place, "features"], fault),
+        _alternatives(
+            group.features, featurizers, [*featurizers, *single_centralities(config)], [*place, "features"], fault
+        ),
         models,
     ):
         labels, (of_layers, networks, features) = zip(*inputs, strict=True)
@@ -107,30 +114,28 @@ def _expand(
         elif (networks and not features) or not (of_layers or networks or covariates):
             continue
         full_name = ".".join(filter(None, [name, *labels, label]))
-        options = {key: value for key, value in from_task.items() if accepts(cls, key)}
-        options |= {key: value for key, value in model.items() if key != "name"}
-        specs.append(
-            VoterSpec(
-                full_name,
-                model["name"],
-                options,
-                of_layers,
-                networks,
-                features,
-                covariates,
-                group.most_patients,
-                source_of(cls),
-            )
-        )
+        reads = of_layers, networks, features, covariates
+        specs.append(voter_spec(full_name, model, cls, config, task, *reads, most=group.most_patients))
     return specs
 
 
-def _models(
-    group: VoterSettings, config: Config, task: str, columns: Columns, place: Place, fault: Fault
+def voter_spec(
+    name: str, model: dict[str, Any], cls: type, config: Config, task: str, *inputs: list[str], most: int | None = None
+) -> VoterSpec:
+    """`inputs` are the layers, networks, features and covariates."""
+    from_task = {"horizons": config.horizons_of(task), "year": config.tasks[task].year}
+    options = {key: value for key, value in from_task.items() if accepts(cls, key)}
+    options |= {key: value for key, value in model.items() if key != "name"}
+    layers, networks, features, covariates = inputs
+    return VoterSpec(name, model["name"], options, layers, networks, features, covariates, most, source_of(cls))
+
+
+def suited_models(
+    models: list[dict[str, Any]], config: Config, task: str, columns: Columns, place: Place, fault: Fault
 ) -> list[tuple[str, dict[str, Any], type]]:
-    """The group's models that suit the task, each with what it adds to a voter's name."""
+    """The models that suit the task, each with what it adds to a voter's name."""
     suited = []
-    for at, model in enumerate(group.models):
+    for at, model in enumerate(models):
         cls = find("model", model["name"], [*place, at], fault)
         own = {key: value for key, value in model.items() if key not in ("as", "unpenalized")}
         checked = checked_plugin(cls, own, [*place, at], fault)

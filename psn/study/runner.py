@@ -4,10 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from psn.errors import InputError, Problems, examples, suggestion
 from psn.explain import sheets
+from psn.folds import stratified_folds
 from psn.graph import Edges
 from psn.networks.inference import Network
 from psn.outcomes import Outcome
@@ -16,11 +18,12 @@ from psn.store.folder import Store
 from psn.study.checks import check_memory, check_task
 from psn.study.cohort import Cohort
 from psn.study.config import FUSED, PATHWAYS, Fault
-from psn.study.engine import Step, execute, versions
-from psn.study.parts import CLINICAL, batches_of
+from psn.study.engine import Job, execute
+from psn.study.parts import CLINICAL, Patients, batches_of
 from psn.study.plan import GraphPlan
 from psn.study.schema import Config
 from psn.study.sheet_plan import network_sheets
+from psn.study.steps import Step, versions
 from psn.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -47,20 +50,46 @@ class StudyPlan:
         self.transductive = config.evaluation.mode == "transductive"
         self.graph = self.graph_without(cohort.test, keep=True)
 
-    def graph_without(self, test: pd.Index, *, keep: bool) -> GraphPlan:
+    def graph_without(self, test: pd.Index, *, keep: bool, config: Config | None = None) -> GraphPlan:
         nodes = self.cohort.patients if self.transductive else self.cohort.patients.difference(test)
-        return GraphPlan(self.config, self.sources, self.gene_sets, nodes, keep=keep)
+        return GraphPlan(config or self.config, self.sources, self.gene_sets, nodes, keep=keep)
+
+    def views(self, graph: GraphPlan, test: pd.Index) -> tuple[Patients, Patients]:
+        """How voters see the training patients, and how the test patients."""
+        if self.transductive:
+            everyone = graph.patients(self.cohort.patients, are_nodes=True, in_graph=True)
+            return everyone, everyone
+        return graph.nodes, graph.patients(test)
 
     def training(self, task: str, test: pd.Index) -> Outcome:
         return self.cohort.outcomes[task].among(self.cohort.patients.difference(test))
+
+    def test_sets(self) -> list[pd.Index]:
+        """The config's test patients, or else outer folds that all tasks share."""
+        if self.config.evaluation.mode == "none":
+            return []
+        if self.config.split:
+            return [self.cohort.test]
+        strata = [
+            pd.Series(outcome.strata, outcome.patients).reindex(self.cohort.patients, fill_value=-1)
+            for outcome in self.cohort.outcomes.values()
+        ]
+        (folds,) = stratified_folds(
+            np.array(strata), self.config.evaluation.folds, self.config.seed + 1, groups=self.cohort.groups
+        )
+        return [self.cohort.patients[folds == fold] for fold in np.unique(folds)]
+
+    def check_tasks(self, problems: Problems) -> None:
+        for task in self.tasks:
+            check_task(self.config, self.cohort, task, self.training(task, self.cohort.test), self.fault, problems)
 
     def check(self, problems: Problems, jobs: int, *, fit: bool) -> None:
         """Settle the tasks and their voters, and raise everything that is wrong with the study."""
         self.rosters: dict[str, Roster] = {}
         with problems:
             self.rosters = self._rosters() if fit and self.tasks else {}
-        for task in self.tasks if fit else ():
-            check_task(self.config, self.cohort, task, self.training(task, self.cohort.test), self.fault, problems)
+        if fit:
+            self.check_tasks(problems)
         with problems:
             self._check_reductions(fit)
         check_memory(self.config, len(self.graph.node_ids), jobs, problems)
@@ -115,9 +144,10 @@ class StudyPlan:
                 network = self.graph.network(name, outcome)
                 features = {key: self.graph.features(name, key, outcome).fitted for key in self.config.features}
                 layers = [name] if name in self.config.layers else self.config.layers
+                own = [part.fitted for part in network.upstream() if part.name == name]
                 entry = {
                     **network_sheets(self.ids, self.ids, network, features, [self.graph.nodes, test]),
-                    "layers": {own: f"{own}@{task}" if self.graph.reads_outcomes(own) else own for own in layers},
+                    "layers": {key: f"{key}@{task}" if self.graph.reads_outcomes(key) else key for key in layers},
                     "step": network.fitted,
                     "parts": network.to_json(),
                     "attached": Step(_without_graph, test.through(network), keep=True),
@@ -126,7 +156,7 @@ class StudyPlan:
                     "notes": Step(
                         _notes,
                         self.cohort.layers[name].notes if name in self.cohort.layers else [],
-                        *(part.fitted for part in network.upstream() if part.name == name),
+                        *(Step(_notes_of, step) for step in [*own, *features.values()]),
                     ),
                 }
                 yield f"{name}@{task}" if task else name, entry
@@ -177,8 +207,12 @@ def _summary(network: Network) -> dict[str, Any]:
     }
 
 
-def _notes(from_reading: list[str], *fitted: Any) -> list[str]:
-    return from_reading + [note for step in fitted for note in step.notes_]
+def _notes_of(fitted: Any) -> list[str]:
+    return list(fitted.notes_)
+
+
+def _notes(from_reading: list[str], *notes: list[str]) -> list[str]:
+    return from_reading + [note for own in notes for note in own]
 
 
 def _steps_in(form: Any) -> Iterator[Step]:
@@ -189,9 +223,9 @@ def _steps_in(form: Any) -> Iterator[Step]:
             yield from _steps_in(item)
 
 
-def _resolved(form: Any, values: dict[str, Any]) -> Any:
+def _resolved(form: Any, values: Job) -> Any:
     if isinstance(form, Step):
-        return form.key if form.keep else values[form.key]
+        return form.key if form.keep else values[form]
     if isinstance(form, dict):
         return {key: _resolved(item, values) for key, item in form.items()}
     return [_resolved(item, values) for item in form] if isinstance(form, list) else form

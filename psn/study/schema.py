@@ -136,6 +136,45 @@ class VoteSettings(Settings):
     subsets: dict[Name, Names] = Field(default={})
 
 
+def _levels(given: Any) -> Any:
+    """A list is short for a mapping whose names are made from the values."""
+    if not given:
+        raise ValueError("give at least one value")
+    if isinstance(given, dict) and "name" not in given:
+        return given
+    levels = {_level_name(value): value for value in _listed(given)}
+    if len(levels) < len(_listed(given)):
+        raise ValueError("two values are alike. Drop one, or write a mapping from a name to each")
+    return levels
+
+
+def _level_name(value: Any) -> str:
+    if isinstance(value, dict):
+        return " ".join(
+            _level_name(item) if key in ("name", "method") else f"{key}={_level_name(item)}"
+            for key, item in value.items()
+        )
+    return "+".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+Levels = BeforeValidator(_levels)
+Inputs = Annotated[Names, Field(min_length=1)]
+
+
+class CompareSettings(Settings):
+    """The grid of `psn compare`. Each axis is a list of values, or a mapping from a name to each."""
+
+    sources: Annotated[dict[str, Inputs], Levels] = Field(default={"each": ["each"], "all": ["all"]})
+    reduction: Annotated[dict[str, Plugin], Levels] | None = None
+    network: Annotated[dict[str, NetworkSettings], Levels] | None = None
+    fusion: Annotated[dict[str, Literal["vote"] | FusionSettings], Levels] | None = None
+    features: Annotated[dict[str, Inputs], Levels] = Field(
+        default={name: [name] for name in ("classical", "topological", "integrated", "each")}
+    )
+    models: Annotated[dict[str, Plugin], Levels] = Field(default={name: {"name": name} for name in ("cox", "logistic")})
+    covariates: bool = False
+
+
 class Config(Settings):
     title: str | None = None
     clinical: ClinicalSettings | None = None
@@ -156,6 +195,7 @@ class Config(Settings):
     log_skewed_covariates: bool = False
     enrichment: EnrichmentSettings = EnrichmentSettings()
     pathways: PathwaySettings = PathwaySettings()
+    compare: CompareSettings = CompareSettings()
 
     @property
     def has_pathways(self) -> bool:

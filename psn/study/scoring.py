@@ -1,12 +1,13 @@
 """Held-out predictions become scores. Only here and in a signature's tables do test outcomes come in."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from psn.measures.bootstrap import interval, resample_counts
+from psn.measures.bootstrap import in_chunks, interval, resample_counts
 from psn.measures.censoring import Resamples
 from psn.measures.classification import label_scores
 from psn.measures.concordance import concordance
@@ -48,7 +49,8 @@ class LabelJudge:
         classes = [column.removeprefix("prob_") for column in table if column.startswith("prob_")]
         codes = pd.Index([*classes, *sorted(set(truth) - set(classes))])
         probabilities = table[[f"prob_{name}" for name in classes]].fillna(0).to_numpy()
-        return label_scores(codes.get_indexer(truth), codes.get_indexer(table["label"]), probabilities, self.counts)
+        measure = partial(label_scores, codes.get_indexer(truth), codes.get_indexer(table["label"]), probabilities)
+        return in_chunks(measure, self.counts)
 
 
 class SurvivalJudge:
@@ -58,14 +60,22 @@ class SurvivalJudge:
         self, outcome: Survival, resamples: int, seed: int, horizons: list[float], year: float, rmse: str
     ) -> None:
         self.outcome, self.horizons, self.year, self.rmse = outcome, horizons, year, rmse
-        self.sample = Resamples(
-            outcome.time, outcome.event, resample_counts(len(outcome.time), resamples, seed, outcome.group)
-        )
+        self.counts = resample_counts(len(outcome.time), resamples, seed, outcome.group)
         self.subgroup = outcome.among(outcome.patients[outcome.subgroup == 1])
         self.subgroup_counts = resample_counts(len(self.subgroup.time), resamples, seed, self.subgroup.group)
 
     def score(self, folds: tuple[HeldOut, ...]) -> Scores:
-        sample, table = self.sample, _pooled(self.outcome, folds)
+        scores = in_chunks(partial(self._measures, folds), self.counts)
+        for horizon, low in self._low_groups(folds).items():
+            scores |= in_chunks(partial(self._low_survival_p, horizon, low), self.subgroup_counts)
+        return scores
+
+    def _low_survival_p(self, horizon: float, low: np.ndarray, counts: np.ndarray) -> Scores:
+        test = logrank(self.subgroup.time, self.subgroup.event, low, counts)
+        return {f"low_survival_log10_p_{horizon:.12g}": test.log10_p}
+
+    def _measures(self, folds: tuple[HeldOut, ...], counts: np.ndarray) -> Scores:
+        sample, table = Resamples(self.outcome.time, self.outcome.event, counts), _pooled(self.outcome, folds)
         risk = table["risk"].to_numpy()
         curves = [
             HeldOut(
@@ -91,10 +101,6 @@ class SurvivalJudge:
                 "mean_absolute_error": sample.mean_absolute_error(predicted) / self.year,
                 "shortfall": sample.shortfall(predicted) / self.year,
             }
-        for horizon, low in self._low_groups(folds).items():
-            scores[f"low_survival_log10_p_{horizon:.12g}"] = logrank(
-                self.subgroup.time, self.subgroup.event, low, self.subgroup_counts
-            ).log10_p
         return scores
 
     def _low_groups(self, folds: tuple[HeldOut, ...]) -> dict[float, np.ndarray]:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from psn.explain import sheets
 from psn.outcomes import Outcome
-from psn.study.engine import Step
 from psn.study.parts import MOVES, Part, Patients, Prediction
+from psn.study.steps import Step
 
 
 def network_sheets(

@@ -7,10 +7,11 @@ from psn import registry
 from psn.folds import held_out_masks, stratified_folds
 from psn.outcomes import Outcome
 from psn.study import voter
-from psn.study.engine import Step
 from psn.study.parts import CLINICAL, Part, Patients
 from psn.study.plan import GraphPlan
-from psn.study.roster import Roster
+from psn.study.roster import Roster, VoterSpec
+from psn.study.schema import Config
+from psn.study.steps import Step
 
 
 class TaskPlan:
@@ -61,13 +62,7 @@ class TaskPlan:
 
     def _model(self, name: str) -> Part:
         members = [self.voter(member) for member in self.roster.votes.get(name, [name])]
-        spec = self.roster.voters.get(name)
-        options = {
-            "shrinkage": self.config.vote.shrinkage,
-            "unconditional": spec is not None,
-            "horizons": self.config.horizons_of(self.task),
-            "own_time": spec is not None and getattr(registry.find("model", spec.model), "outputs", None) == "time",
-        }
+        options = vote_options(self.config, self.task, self.roster.voters.get(name))
         call: tuple[Any, ...] = (
             voter.fit_vote,
             self.config.vote.rule,
@@ -77,6 +72,16 @@ class TaskPlan:
         )
         fitted = Step(*call, stage="votes", keep=self.graph.keep and name == "vote")
         return Part("vote", fitted, [CLINICAL, *(part for part, _ in members)], self.task)
+
+
+def vote_options(config: Config, task: str, alone: VoterSpec | None) -> dict[str, Any]:
+    """For a vote, or for one voter that is scored `alone`."""
+    return {
+        "shrinkage": config.vote.shrinkage,
+        "unconditional": alone is not None,
+        "horizons": config.horizons_of(task),
+        "own_time": alone is not None and getattr(registry.find("model", alone.model), "outputs", None) == "time",
+    }
 
 
 def prediction_table(tasks: list[TaskPlan]) -> Part:

@@ -22,6 +22,7 @@ from psn.study.cohort import all_patients
 from psn.study.roster import VoterSpec
 
 View = Profiles | Edges
+_BATCH = 4096  # patients scored at once
 
 
 @dataclass(eq=False)
@@ -57,7 +58,7 @@ class Voter(Stored):
         if not outcome.is_learnable:
             self.notes_.append("warning: it abstains, as too few training patients have its inputs and an outcome")
             return
-        self.filler = Scaler().fit(self._joined(views, outcome.patients))
+        self.means = [Scaler().fit(table.reindex(outcome.patients).to_numpy()).mean_ for table in _tables(views)]
         X, options = self._design(views, outcome.patients), self._options(views)
         self.model = registry.create("model", spec.model, options, seed)
         # A bag that leaves out one specimen may hold another of the same person.
@@ -73,13 +74,15 @@ class Voter(Stored):
                 if (rest := outcome.among(outcome.patients[~held_out])).is_learnable:
                     model = _call(registry.create("model", spec.model, options, seed).fit, X[~held_out], rest)
                     self.out_of_fold[repeat, np.flatnonzero(rows)[held_out]] = self._score(model, X[held_out])
+        self.notes_ += getattr(self.model, "notes_", [])
 
     def scores(self, *views: View, among: pd.Index | None = None) -> Scores:
         patients = self._scorable(views)
         patients = patients if among is None else patients[patients.isin(among)]
         if self.model is None or not len(patients):
             return Scores(patients[:0], np.empty((0, *self._score_shape)))
-        return Scores(patients, self._score(self.model, self._design(views, patients)))
+        batches = (patients[start : start + _BATCH] for start in range(0, len(patients), _BATCH))
+        return Scores(patients, np.concatenate([self._score(self.model, self._design(views, own)) for own in batches]))
 
     def columns(self, views: Sequence[View]) -> pd.DataFrame:
         """The input and the feature behind each column that the model reads."""
@@ -88,7 +91,12 @@ class Voter(Stored):
         return pd.DataFrame(rows, columns=["input", "feature"])
 
     def filled(self, views: Sequence[View], patients: pd.Index) -> np.ndarray:
-        return self.filler.fill(self._joined(views, patients))
+        joined, end = np.empty((len(patients), sum(map(len, self.means)))), 0
+        for table, means in zip(_tables(views), self.means, strict=True):
+            own, end = joined[:, end : end + len(means)], end + len(means)
+            own[:] = table.reindex(patients).to_numpy()
+            np.copyto(own, means, where=np.isnan(own))
+        return joined
 
     def _options(self, views: Sequence[View]) -> dict[str, Any]:
         """The config's, and for a model that asks for them, where the covariates and the other inputs are."""
@@ -110,11 +118,6 @@ class Voter(Stored):
         if isinstance(views[0], Edges):
             return views[0].patients[views[0].linked]
         return all_patients(*_tables(views[:-1] if self.spec.covariates and len(views) > 1 else views))
-
-    def _joined(self, views: Sequence[View], patients: pd.Index) -> np.ndarray:
-        return np.hstack(
-            [np.empty((len(patients), 0)), *(table.reindex(patients).to_numpy() for table in _tables(views))]
-        )
 
     def _design(self, views: Sequence[View], patients: pd.Index) -> Any:
         values = self.filled(views, patients)

@@ -1,0 +1,40 @@
+"""What the support vector models share: the radial kernel, and how a large cohort is divided among machines.
+
+The machines' decision functions are averaged (Zhang, Duchi and Wainwright, 2015), which is again a kernel expansion.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from psn import limits
+from psn.folds import random_parts
+from psn.nearest import row_blocks
+
+
+def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    distance = rows @ others.T
+    distance *= -2
+    distance += np.einsum("ij,ij->i", rows, rows)[:, None]
+    distance += np.einsum("ij,ij->i", others, others)
+    return distance
+
+
+def radial(distance: np.ndarray, gamma: float) -> np.ndarray:
+    exponent = -gamma * distance
+    return np.exp(np.clip(exponent, -300, 0, out=exponent), out=exponent)  # denormal numbers are slow
+
+
+def radial_kernel(rows: np.ndarray, others: np.ndarray, gamma: float) -> np.ndarray:
+    return radial(squared_distances(rows, others), gamma)
+
+
+def expansion(kernel: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, dual: np.ndarray) -> np.ndarray:
+    return np.concatenate([kernel(rows[block]) @ dual for block in row_blocks(len(rows), len(dual), 512)])
+
+
+def divided(strata: np.ndarray, seed: int) -> tuple[list[np.ndarray], list[str]]:
+    """The positions of each machine's patients, and a note if there are several."""
+    parts = random_parts(strata, limits.EXACT_UP_TO, seed)
+    note = f"approximate: the mean of {len(parts)} kernel machines on disjoint parts of the patients"
+    return parts, [note] * (len(parts) > 1)
