@@ -28,7 +28,8 @@ for metric in METRICS:
     ours, values = timed(lambda metric=metric: centralities(graph.adjacency, [metric])[:, 0])
     note = ""
     if metric.startswith("current_flow"):
-        note = f"largest relative error {np.abs(values / [runs[fastest][1][node] for node in graph.patients] - 1).max():.0e}"
+        expected = [runs[fastest][1][node] for node in graph.patients]
+        note = f"largest relative error {np.abs(values / expected - 1).max():.0e}"
     report(metric, fastest, best[metric], ours, 2 if best[metric] > 0.1 else None, note)
 report(
     "twelve centralities", "fastest of each", sum(best.values()), timed(lambda: centralities(graph.adjacency))[0], 80

@@ -16,8 +16,9 @@ from psn.featurizers._description_length import (
 )
 from psn.graph import PatientGraph, as_sparse
 from psn.jit import kernel, random_stream, uniform
+from psn.limits import is_large
 
-_SHRINK = 0.1  # the share of blocks merged away in a round
+_SHRINK = 0.1  # the share of blocks merged away in a round; three times that in a large graph
 _ROUND = np.array([1.0, 1.0, 0.5, 0.0, 0.0])  # temperatures of the sweeps after each round
 _POLISH = np.r_[np.linspace(2.0, 0.2, 30), np.zeros(5)]
 
@@ -39,13 +40,13 @@ def fit_block_model(graph: PatientGraph, seed: int) -> tuple[np.ndarray, float]:
     cells = dijkstra(links, indices=centres, unweighted=True, min_only=True, return_predecessors=True)[2]
     best = latest = settle(np.where(cells < 0, n, cells).astype(np.int64), _ROUND)
     while len(latest[0].size) > 1:
-        latest = settle(_merge_some(latest[0], tables), _ROUND)
+        latest = settle(_merge_some(latest[0], tables, _SHRINK * (3 if is_large(n) else 1)), _ROUND)
         best = min(best, latest, key=lambda found: found[1])
     blocks, length = min(best, settle(best[0].label, _POLISH), key=lambda found: found[1])
     return blocks.label, length
 
 
-def _merge_some(blocks: Blocks, tables: Tables) -> np.ndarray:
+def _merge_some(blocks: Blocks, tables: Tables, share: float) -> np.ndarray:
     """Labels after the cheapest merges of distinct pairs of blocks."""
     costs = _merge_costs(blocks, tables)
     partner = costs.argmin(axis=1)
@@ -54,7 +55,7 @@ def _merge_some(blocks: Blocks, tables: Tables) -> np.ndarray:
         if block not in merged and partner[block] not in merged:
             into[block] = partner[block]
             merged |= {block, partner[block]}
-            if len(merged) / 2 >= int(_SHRINK * len(costs)):
+            if len(merged) / 2 >= int(share * len(costs)):
                 break
     return into[blocks.label]
 

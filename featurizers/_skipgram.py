@@ -7,7 +7,7 @@ therefore climbed on that table with matrix products; on large ones, along the w
 import numpy as np
 
 from psn.featurizers._walks import alias_tables, draw
-from psn.jit import below, kernel, random_stream, uniform, vector_kernel
+from psn.jit import below, kernel, prefetch, random_stream, uniform, vector_kernel
 from psn.limits import is_large
 
 _SUBSAMPLING = 1e-3
@@ -111,8 +111,12 @@ def _climb_pairs(
 ) -> None:
     """Each visit's pairs make one update of its word, and share their negative samples, which weigh that much more."""
     width = words.shape[1]
+    one = np.float32(1)
     change, rows = np.zeros(width, np.float32), np.empty(2 * window + negative, np.uint32)
-    pushes = np.empty(len(rows), np.float32)
+    pushes, coming = (
+        np.empty(len(rows), np.float32),
+        np.array([draw(keep, alias, 0, len(keep), stream) for _ in range(negative)]),
+    )
     for row, walk in enumerate(walks):
         rate = _FIRST_RATE + (_LAST_RATE - _FIRST_RATE) * row / len(walks)
         for at in range(lengths[row]):
@@ -121,14 +125,20 @@ def _climb_pairs(
                 rows[pairs] = walk[near]
                 pairs += near != at
             for sample in range(negative):
-                rows[pairs + sample] = draw(keep, alias, 0, len(keep), stream)
+                rows[pairs + sample], coming[sample] = coming[sample], draw(keep, alias, 0, len(keep), stream)
+            ahead = walk[min(at + 3, lengths[row] - 1)]
+            for line in range(0, width, 16):  # the vectors outgrow the cache
+                prefetch(words, ahead * width + line)
+                prefetch(contexts, ahead * width + line)
+                for sample in range(negative):
+                    prefetch(contexts, coming[sample] * width + line)
             for sample in range(pairs + negative):
                 score = np.float32(0)
                 for axis in range(width):
                     score += words[word, axis] * contexts[rows[sample], axis]
                 pushes[sample] = score
             for sample in range(pairs + negative):
-                chance = 1 / (1 + np.exp(-pushes[sample]))
+                chance = one / (one + np.exp(-pushes[sample]))
                 pushes[sample] = rate * (1 - chance if sample < pairs else -chance * pairs)
             for sample in range(pairs + negative):
                 push, context = pushes[sample], rows[sample]

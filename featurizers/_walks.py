@@ -14,12 +14,12 @@ def random_walks(
     """One walk a row, `per_node` from each node that has an edge."""
     links = as_sparse(weights)
     linked = np.flatnonzero(np.diff(links.indptr))
-    walks = np.empty((per_node * len(linked), length), np.int32)
-    walks[:, 0] = np.concatenate([random.permutation(linked) for _ in range(per_node)])
+    walks = np.empty((length, per_node * len(linked)), np.int32)
+    walks[0] = np.concatenate([random.permutation(linked) for _ in range(per_node)])
     keep, alias = alias_tables(links.indptr, links.data)
     stream = random_stream(int(random.integers(2**63)))
     _walk(links.indptr, links.indices, links.data, keep, alias, 1 / p, 1 / q, walks, stream)
-    return walks
+    return np.ascontiguousarray(walks.T)
 
 
 @kernel
@@ -81,10 +81,10 @@ def _walk(
 ) -> None:
     ceiling = max(1.0, back, away)
     # Advancing all walks by one step at a time lets their cache misses overlap.
-    for step in range(1, walks.shape[1]):
-        for walk in range(len(walks)):
-            begin, end = starts[walks[walk, step - 1]], starts[walks[walk, step - 1] + 1]
-            previous = walks[walk, max(step - 2, 0)]
+    for step in range(1, len(walks)):
+        here, before = walks[step - 1], walks[max(step - 2, 0)]
+        for walk in range(len(here)):
+            begin, end, previous = starts[here[walk]], starts[here[walk] + 1], before[walk]
             for _ in range(_REJECTIONS):
                 node = targets[draw(keep, alias, begin, end, stream)]
                 if step == 1 or uniform(stream) * ceiling < _bias(starts, targets, previous, node, back, away):
@@ -96,4 +96,4 @@ def _walk(
                     total += mass
                     if uniform(stream) * total < mass:
                         node = targets[edge]
-            walks[walk, step] = node
+            walks[step, walk] = node

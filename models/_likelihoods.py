@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import optimize
 
-from psn.jit import kernel
+from psn.jit import kernel, vector_kernel
 
 # From linear predictors (patients × outputs) to the loss and its gradient.
 Loss: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -60,6 +60,29 @@ def _cox(
     return loss, gradient
 
 
+@vector_kernel
+def _forward(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    predictor = np.empty((len(design), len(coefficients)))
+    for patient in range(len(design)):
+        for k in range(len(coefficients)):
+            total = 0.0
+            for column in range(design.shape[1]):
+                total += design[patient, column] * coefficients[k, column]
+            predictor[patient, k] = total
+    return predictor
+
+
+@vector_kernel
+def _backward(design: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    slope = np.zeros((gradient.shape[1], design.shape[1]))
+    for patient in range(len(design)):
+        for k in range(len(slope)):
+            factor = gradient[patient, k]
+            for column in range(design.shape[1]):
+                slope[k, column] += factor * design[patient, column]
+    return slope
+
+
 def minimise(
     loss: Loss,
     design: np.ndarray,
@@ -71,16 +94,19 @@ def minimise(
     """The coefficients (columns × outputs) that minimise loss + ½ Σ penalty · coefficient².
 
     Each is scaled by its rough curvature, so that on orthogonal columns L-BFGS needs few steps.
-    `squares` are the columns' summed squares, for a caller that has them.
+    `squares` are the columns' summed squares, for a caller that has them. A large design may come in
+    single precision, which halves the memory that each step reads; the sums stay in double.
     """
     squares = np.einsum("ij,ij->j", design, design) if squares is None else squares
     scale, penalty = 1 / np.sqrt(0.2 * squares + penalty + 1e-12)[:, None], penalty[:, None]
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         coefficients = scaled.reshape(start.shape) * scale
-        value, gradient = loss(design @ coefficients)
+        single = design.dtype == np.float32
+        value, gradient = loss(_forward(design, coefficients.T.copy()) if single else design @ coefficients)
+        slope = _backward(design, gradient).T if single else design.T @ gradient
         pull = penalty * coefficients
-        return value + np.vdot(pull, coefficients) / 2, ((design.T @ gradient + pull) * scale).ravel()
+        return value + np.vdot(pull, coefficients) / 2, ((slope + pull) * scale).ravel()
 
     found = optimize.fmin_l_bfgs_b(objective, (start / scale).ravel(), factr=10, pgtol=tolerance, maxiter=1000)[0]
     return found.reshape(start.shape) * scale

@@ -1,6 +1,6 @@
 """Ridge-penalised Cox and logistic regression, with covariates left free."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -9,12 +9,15 @@ from scipy import special
 
 from psn.models._likelihoods import Loss, cox_loss, minimise, multinomial_loss
 from psn.models.base import Classifier, GridTuned, SurvivalModel
+from psn.nearest import row_blocks
 from psn.outcomes import time_and_event
 from psn.registry import register_model
 from psn.scaling import Scaler, principal_axes
 
 # Times the number of penalised columns, so that the prior variance of the linear predictor is its inverse.
 _PENALTY_GRID = np.logspace(2.5, -2, 10)
+_HOPELESS = 15  # held-out log-likelihood below a fold's best; weaker penalties only do worse, and take longest
+_SINGLE_FROM = 2**20  # cells of the design
 
 
 class _Ridge(GridTuned):
@@ -60,33 +63,40 @@ class _Ridge(GridTuned):
         covariates, scores = scores[:, free], scores[:, ~free]
         axes = principal_axes(scores)[0]
         self._basis = scaler, free, axes
-        self._design = np.empty((len(X), 1 + free.sum() + axes.shape[1]))
+        precision = np.float32 if len(X) * axes.shape[1] > _SINGLE_FROM else float
+        self._design = np.empty((len(X), 1 + free.sum() + axes.shape[1]), precision)
         self._design[:, 0], self._design[:, 1 : 1 + free.sum()] = self._has_intercept, covariates
-        np.matmul(scores, axes, out=self._design[:, 1 + free.sum() :])
+        for rows in row_blocks(len(X), X.shape[1], 1024):
+            self._design[rows, 1 + free.sum() :] = scores[rows] @ axes
         self._zero = np.zeros((self._design.shape[1], outputs))
         width = np.count_nonzero(scaler.varies_[~free])
         self._grid = [self.penalty or 1.0] if self.penalty or not width else list(width * _PENALTY_GRID)
 
-    def _path(self, rows: np.ndarray, penalties: Sequence[float], tolerance: float) -> list[np.ndarray]:
+    def _path(self, rows: np.ndarray, penalties: Sequence[float], tolerance: float) -> Iterator[np.ndarray]:
         _, free, axes = self._basis
-        design, loss, path = self._design[rows], self._loss(rows), [self._zero]
+        design, loss, found = self._design[rows], self._loss(rows), self._zero
         squares = np.einsum("ij,ij->j", design, design)
         for penalty in penalties:
             each = np.r_[1e-6, np.full(free.sum(), self.covariate_penalty), np.full(axes.shape[1], penalty)]
-            path.append(minimise(loss, design, each, path[-1], tolerance, squares))
-        return path[1:]
+            yield (found := minimise(loss, design, each, found, tolerance, squares))
 
     def _try_grid(self, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        predictors = [self._design @ found for found in self._path(~held_out, self._grid, 1e-2)]
-        # What the fold adds to the likelihood, which for Cox's model also counts its pairs with the others.
         everyone, others = self._loss(np.ones_like(held_out)), self._loss(~held_out)
-        merit = [others(predictor[~held_out])[0] - everyone(predictor)[0] for predictor in predictors]
-        return np.array([self._scores(predictor[held_out]) for predictor in predictors]), np.array(merit)
+        scores, merit = [], []
+        for found in self._path(~held_out, self._grid, 1e-2):
+            predictor = (self._design @ found.astype(self._design.dtype)).astype(float)
+            scores.append(self._scores(predictor[held_out]))
+            # What the fold adds to the likelihood, which for Cox's model also counts its pairs with the others.
+            merit.append(others(predictor[~held_out])[0] - everyone(predictor)[0])
+            if merit[-1] < max(merit) - _HOPELESS:
+                break
+        last = np.minimum(np.arange(len(self._grid)), len(merit) - 1)
+        return np.array(scores)[last], np.array(merit)[last] - _HOPELESS * (np.arange(len(last)) - last)
 
     def _finish(self, cell: int) -> None:
         scaler, free, axes = self._basis
         self.penalty_ = self._grid[cell]
-        found = self._path(np.ones(len(self._design), bool), [self.penalty_], 1e-7)[0]
+        (found,) = self._path(np.ones(len(self._design), bool), [self.penalty_], 1e-7)
         standardised = np.empty((len(free), found.shape[1]))
         standardised[free], standardised[~free] = found[1 : 1 + free.sum()], axes @ found[1 + free.sum() :]
         self.coef_ = standardised.T * (scaler.varies_ / scaler.scale_)

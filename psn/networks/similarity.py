@@ -1,7 +1,7 @@
 """Similarity measures. Each freezes what it needs on the graph's patients and compares anyone with them."""
 
 import copy
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Similarity(Stored):
         return self.compare(self.nodes_[rows])
 
     def roughly(self) -> Self:
-        """A copy that may compare in single precision, if its similarity is an inner product."""
+        """A copy for comparing many blocks. Only an inner product may come out in single precision."""
         return self
 
     def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -148,21 +148,40 @@ class Affinity(Euclidean):
         return np.exp(-((distance / spread) ** 2) / 2) / (spread * np.sqrt(2 * np.pi))
 
 
+class _Calls(NamedTuple):
+    """In single precision, in which counts are still exact."""
+
+    made: np.ndarray
+    counts: np.ndarray
+    known: np.ndarray | None  # None if all are
+
+    @staticmethod
+    def of(rows: np.ndarray) -> "_Calls":
+        made, gaps = (rows == 1).astype(np.float32), np.isnan(rows)
+        return _Calls(made, made.sum(axis=1, keepdims=True), (~gaps).astype(np.float32) if gaps.any() else None)
+
+    def where_known(self, others: "_Calls") -> np.ndarray:
+        return self.counts if others.known is None else self.made @ others.known.T
+
+
 class Jaccard(Similarity):
     """Calls in both patients over calls in either, among the features known for both. Any non-zero is a call."""
+
+    _node_calls: _Calls | None = None
 
     def embed(self, values: np.ndarray) -> np.ndarray:
         return np.abs(np.sign(values))
 
     def compare(self, rows: np.ndarray) -> np.ndarray:
-        calls, node_calls = np.nan_to_num(rows), np.nan_to_num(self.nodes_)
-        both = calls @ node_calls.T
-        return both * reciprocal(_calls_where_known(calls, self.nodes_) + _calls_where_known(node_calls, rows).T - both)
+        ours, theirs = _Calls.of(rows), self._node_calls or _Calls.of(self.nodes_)
+        both = ours.made @ theirs.made.T
+        either = ours.where_known(theirs) + theirs.where_known(ours).T - both
+        return np.divide(both, np.maximum(either, 1, out=either), dtype=float)
 
-
-def _calls_where_known(calls: np.ndarray, others: np.ndarray) -> np.ndarray:
-    known = ~np.isnan(others)
-    return calls.sum(axis=1, keepdims=True) if known.all() else calls @ known.T
+    def roughly(self) -> Self:
+        prepared = copy.copy(self)
+        prepared._node_calls = _Calls.of(self.nodes_)
+        return prepared
 
 
 class Gower(Similarity):
