@@ -1,4 +1,4 @@
-"""Large cohorts and grids, in wall-clock time. Name parts to run only those: approximations, growth, build, grid.
+"""Large cohorts and grids, in wall-clock time. Parts: approximations, growth, accuracy, build, grid.
 
 The cohorts are simulated: planted groups, three layers of 500 features, a survival and a label task, a fixed split.
 """
@@ -23,6 +23,7 @@ from psn import limits
 from psn.demo import CONFIG, simulate
 from psn.featurizers.centrality import centralities
 from psn.graph import PatientGraph
+from psn.measures.concordance import concordance
 from psn.models import SupportVectorMachine, SupportVectorSurvival
 from psn.networks.fusion import MeanFusion, SimilarityNetworkFusion
 from psn.networks.inference import LayerNetwork
@@ -115,6 +116,22 @@ def growth(scratch):
         shutil.rmtree(store)
 
 
+def accuracy(scratch):
+    """The study of 5,000 on the largest one's test patients, which takes the luck of a small test set out."""
+    write_cohorts(scratch, [5000, 50_000])
+    study = psn.run(scratch / "5000/study.yaml", progress=False)
+    files = {name: scratch / f"50000/{name}.csv" for name in study.manifest["layers"]}
+    truth = pd.read_csv(scratch / "50000/clinical.csv", index_col=0).query("set == 'test'")
+    layers = {name: pd.read_csv(file, index_col=0).reindex(truth.index) for name, file in files.items()}
+    found = study.predict(layers, truth).loc[truth.index]
+    c_index = concordance(*(own.to_numpy() for own in (truth["days"], truth["died"], found["survival_risk"])))[0]
+    row(
+        5000,
+        f"{c_index:.3f}",
+        f"{(found['subtype_label'] == truth['subtype']).groupby(truth['subtype']).mean().mean():.3f}",
+    )
+
+
 def build(scratch):
     """One thread each. psn builds four networks with all features; the peers, what they can."""
     import igraph
@@ -174,6 +191,8 @@ def grid(scratch):
 if sys.argv[1:2] == ["--write"]:
     write_cohorts(Path(sys.argv[2]), list(map(int, sys.argv[3:])))
     sys.exit()
-for part in sys.argv[1:] or ["approximations", "growth", "build", "grid"]:
+for part in sys.argv[1:] or ["approximations", "growth", "accuracy", "build", "grid"]:
     with tempfile.TemporaryDirectory() as folder:
-        {"approximations": approximations, "growth": growth, "build": build, "grid": grid}[part](Path(folder))
+        {"approximations": approximations, "growth": growth, "accuracy": accuracy, "build": build, "grid": grid}[part](
+            Path(folder)
+        )

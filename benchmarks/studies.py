@@ -1,6 +1,6 @@
-"""The papers' studies on the real cohorts, printed as the tables of docs/grimes2018.md and docs/svr_nb.md.
+"""The papers' studies on the real cohorts, printed as the tables of docs/grimes2018.md, svr_nb.md and compare.md.
 
-Name the parts to run: grimes, grimes_as_published, svr, svr_full. Stores go to $PSN_STORES, or to temporary folders.
+Parts: grimes, grimes_as_published, svr, svr_full, table1. Stores go to $PSN_STORES, or to temporary folders.
 """
 
 import os
@@ -12,6 +12,7 @@ from timing import COHORTS, cell, layer, row, study_config  # isort: skip
 
 import numpy as np
 import pandas as pd
+from ruamel.yaml import YAML
 
 import psn
 from psn.models import GeneticSelector
@@ -172,5 +173,29 @@ def svr_full():
         )
 
 
+def table1():
+    """The example grid on all SEQC patients, and on a random 142 of them for the paper's small cohort."""
+    grid = YAML(typ="safe").load(Path(__file__).parents[1] / "examples/tranchevent2018_table1.yaml")
+    clinical = study_config("seqc_os")["clinical"]["path"]
+    for patients in (clinical.index[np.random.default_rng(0).permutation(len(clinical))[:142]], clinical.index):
+        # Each cohort's columns were screened on the training patients for its own endpoint.
+        for cohort, tasks in {"seqc_os": ["death", "high_risk"], "seqc_efs": ["progression"]}.items():
+            tables = {
+                "clinical": {"path": clinical.loc[patients]},
+                "layers": {name: layer(name, cohort).loc[patients] for name in grid["layers"]},
+            }
+            stores, start = os.environ.get("PSN_STORES"), time.perf_counter()
+            study = psn.compare(
+                grid | tables, stores and Path(stores, f"{cohort}_{len(patients)}"), tasks=tasks, progress=False
+            )
+            print(f"\n{len(patients)} patients, {time.perf_counter() - start:.0f} s")
+            print(study.result("grid_winners").to_string())
+            differences = study.result("grid_differences").drop(columns="measure").round(3)
+            single = differences["second"].str.startswith("centrality.")
+            print(differences[~single | (differences["first"] == "centrality")].to_string(index=False), flush=True)
+
+
 for part in sys.argv[1:]:
-    {"grimes": grimes, "grimes_as_published": grimes_as_published, "svr": svr, "svr_full": svr_full}[part]()
+    {"grimes": grimes, "grimes_as_published": grimes_as_published, "svr": svr, "svr_full": svr_full, "table1": table1}[
+        part
+    ]()

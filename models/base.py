@@ -175,7 +175,12 @@ class Neighbourhoods(Stored):
     def __len__(self) -> int:
         return len(self.covariates)
 
-    def __getitem__(self, rows: np.ndarray) -> "Neighbourhoods":
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    def __getitem__(self, rows: Any) -> "Neighbourhoods":
+        rows = np.arange(len(self))[rows]  # scikit-learn's splitters index with (rows, ...)
         edges = replace(self.edges, patients=self.edges.patients[rows], weights=self.edges.weights[rows])
         return Neighbourhoods(edges, self.covariates[rows])
 

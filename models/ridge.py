@@ -60,9 +60,9 @@ class _Ridge(GridTuned):
         scaler = Scaler().fit(X)
         free = np.isin(np.arange(X.shape[1]), self.unpenalized)
         scores = scaler.transform(X)
-        covariates, scores = scores[:, free], scores[:, ~free]
+        covariates, scores[:, free] = scores[:, free], 0  # in place, since a large cohort's copy is large
         axes = principal_axes(scores)[0]
-        self._basis = scaler, free, axes
+        self._basis = scaler, free, axes[~free]
         precision = np.float32 if len(X) * axes.shape[1] > _SINGLE_FROM else float
         self._design = np.empty((len(X), 1 + free.sum() + axes.shape[1]), precision)
         self._design[:, 0], self._design[:, 1 : 1 + free.sum()] = self._has_intercept, covariates

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import pandas as pd
 
@@ -20,32 +20,22 @@ Source: TypeAlias = Any  # a path, a DataFrame, an AnnData, a MuData, or a mappi
 ConfigSource: TypeAlias = str | Path | Mapping[str, Any]
 
 
-def build(
-    config: ConfigSource,
-    store: str | Path | None = None,
-    *,
-    preset: str | None = None,
-    tasks: Sequence[str] | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-) -> "Study":
+class Options(TypedDict, total=False):
+    """The keywords of `build`, `run` and `compare`."""
+
+    preset: str | None  # replaces the config's
+    tasks: Sequence[str] | None  # run only these
+    jobs: int | None  # threads; by default one per core. Results do not depend on it
+    scheduler: str | None  # the address of a Dask scheduler, whose workers then do the work
+    progress: bool  # bars on stderr; on by default
+
+
+def build(config: ConfigSource, store: str | Path | None = None, **options: Unpack[Options]) -> "Study":
     """Build a study's networks and node features. The parameters are those of `run`."""
-    return _launch(
-        "build", config, store, preset=preset, tasks=tasks, jobs=jobs, scheduler=scheduler, progress=progress
-    )
+    return _launch("build", config, store, options)
 
 
-def run(
-    config: ConfigSource,
-    store: str | Path | None = None,
-    *,
-    preset: str | None = None,
-    tasks: Sequence[str] | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-) -> "Study":
+def run(config: ConfigSource, store: str | Path | None = None, **options: Unpack[Options]) -> "Study":
     """Build, fit, evaluate and report.
 
     Parameters
@@ -55,34 +45,15 @@ def run(
     store
         The folder to keep everything in. By default a temporary one, removed with the result;
         `Study.report` then writes the report on request.
-    preset
-        Replaces the config's preset.
-    tasks
-        Run only these.
-    jobs
-        Threads; by default one per core. Results do not depend on it.
-    scheduler
-        The address of a Dask scheduler, whose workers then do the work.
-    progress
-        Show progress bars on stderr.
+    options
+        `preset`, `tasks`, `jobs`, `scheduler` and `progress`: see `psn.api.Options`.
     """
-    return _launch("run", config, store, preset=preset, tasks=tasks, jobs=jobs, scheduler=scheduler, progress=progress)
+    return _launch("run", config, store, options)
 
 
-def compare(
-    config: ConfigSource,
-    store: str | Path | None = None,
-    *,
-    preset: str | None = None,
-    tasks: Sequence[str] | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-) -> "Study":
+def compare(config: ConfigSource, store: str | Path | None = None, **options: Unpack[Options]) -> "Study":
     """Score the config's `compare` grid; `.result("grid")` is the table. The parameters are those of `run`."""
-    return _launch(
-        "compare", config, store, preset=preset, tasks=tasks, jobs=jobs, scheduler=scheduler, progress=progress
-    )
+    return _launch("compare", config, store, options)
 
 
 def init(*paths: str | Path, output: str | Path) -> str:
@@ -97,7 +68,7 @@ def open(store: str | Path) -> "Study":
     return Study(Store(store))
 
 
-def _launch(command: Any, config: ConfigSource, store: str | Path | None, **options: Any) -> "Study":
+def _launch(command: Any, config: ConfigSource, store: str | Path | None, options: Options) -> "Study":
     from psn.study.launch import launch
 
     folder = Store(tempfile.mkdtemp(prefix="psn-") if store is None else store)

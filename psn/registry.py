@@ -48,6 +48,11 @@ def register_model(name: str) -> Callable[[Plugin], Plugin]:
     return _registrar("model", name)
 
 
+def registered(family: Family) -> dict[str, type]:
+    _load_built_in(family)
+    return dict(_registered[family])
+
+
 def find(family: Family, name: str) -> type:
     """The class behind a name. A name is never treated as an import path."""
     _load_built_in(family)

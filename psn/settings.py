@@ -2,7 +2,12 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+
+def key(description: str, default: Any = ...) -> Any:
+    """A key of a config. Its description goes into the JSON schema, and from there into the reference."""
+    return Field(default, description=description)
 
 
 class Settings(BaseModel):

@@ -7,24 +7,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from psn import models
 from psn.folds import stratified_folds
 from psn.models.base import Neighbourhoods
 from psn.outcomes import survival_target
-
-
-@parametrize_with_checks(
-    [
-        models.LinearDiscriminant(),
-        models.RandomForest(trees=20),
-        models.RidgeLogistic(),
-        models.SupportVectorMachine(costs=[1, 4], gammas=[1]),
-    ]
-)
-def test_classifiers_are_scikit_learn_estimators(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize(("p", "classes"), [(8, 2), (8, 3), (200, 2), (200, 4)])

@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -61,3 +63,10 @@ def test_an_entry_point_offers_a_plugin(tmp_path, monkeypatch):
 def test_a_built_in_name_cannot_be_taken():
     with pytest.raises(psn.InputError, match="one of psn's own"):
         psn.register_featurizer("centrality")(EdgeCount)
+
+
+def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "frozen.py").write_text("from psn.jit import kernel\nprint(kernel(lambda x: x + 1)(1))")
+    (blocked := tmp_path / "__pycache__").touch()  # a file stops even root from making that folder
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    assert subprocess.check_output([sys.executable, tmp_path / "frozen.py"], env=os.environ | homes).strip() == b"2"

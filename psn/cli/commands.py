@@ -250,6 +250,14 @@ def info(store: Path, /, *, json: bool = False) -> None:
         show.overview(study)
 
 
+@app.command(sort_key=7)
+def schema() -> None:
+    """Print the JSON schema of a config, for editors."""
+    from importlib import resources
+
+    print((resources.files("psn.configs") / "schema.json").read_text("utf-8"), end="")
+
+
 def _layer_files(arguments: list[str] | None) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for given in arguments or []:

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, Field, PlainSerializer, WithJsonSchema
+from pydantic import AfterValidator, PlainSerializer, WithJsonSchema
 
-from psn.settings import Settings
+from psn.settings import Settings, key
 
 Source: TypeAlias = Any  # a path, a DataFrame, an AnnData or a MuData
 
@@ -40,9 +40,11 @@ Pattern = Annotated[str, AfterValidator(_pattern)]
 class IdSettings(Settings):
     """How a file's IDs become the study's, in this order."""
 
-    replace: dict[str, str] = Field(default={})
-    upper: bool = False
-    pattern: Pattern | None = None
+    replace: dict[str, str] = key('Text to replace, as in `{".": "-"}`.', {})
+    upper: bool = key("Turn into upper case.", False)
+    pattern: Pattern | None = key(
+        "A regular expression, as in `^TCGA-..-....`. The ID is the match, or its first group.", None
+    )
 
     def apply(self, name: str) -> str:
         for old, new in self.replace.items():
@@ -53,15 +55,21 @@ class IdSettings(Settings):
 
 
 class TableSettings(Settings):
-    path: SourceField
-    id: str | None = None
-    ids: IdSettings = IdSettings()
-    sheet: str | None = None
-    modality: str | None = None
-    patients: Literal["auto", "rows", "columns"] = "auto"
-    decimal: Literal["auto", ".", ","] = "auto"
-    encoding: str = "utf-8-sig"
-    duplicates: Literal["error", "first", "mean"] = "error"
+    path: SourceField = key("The file, relative to the config. A table without options may be just its path.")
+    id: str | None = key(
+        "The column that names the rows. By default a usual heading such as `sample_id`, else the first column.", None
+    )
+    ids: IdSettings = key("How the file's IDs become the study's, in the order of these keys.", IdSettings())
+    sheet: str | None = key("The sheet of a workbook.", None)
+    modality: str | None = key("The modality of a MuData.", None)
+    patients: Literal["auto", "rows", "columns"] = key(
+        "Where the patients are. `auto` settles it by matching IDs.", "auto"
+    )
+    decimal: Literal["auto", ".", ","] = key("The decimal mark.", "auto")
+    encoding: str = key("The text's encoding.", "utf-8-sig")
+    duplicates: Literal["error", "first", "mean"] = key(
+        "For a repeated ID: keep the `first` by its original spelling or, in a layer, take the `mean`.", "error"
+    )
 
     @classmethod
     def _expand(cls, section: Any) -> Any:

@@ -30,11 +30,11 @@ def launch(
     store: Store,
     *,
     report: bool,
-    preset: str | None,
-    tasks: Sequence[str] | None,
-    jobs: int | None,
-    scheduler: str | None,
-    progress: bool,
+    preset: str | None = None,
+    tasks: Sequence[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
 ) -> None:
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}. Leave it out to use every core.")

@@ -70,10 +70,13 @@ class Voter(Stored):
             self.out_of_fold[:, rows] = self._on_all_classes(self.model, found)
         else:
             _call(self.model.fit, X, outcome)
+            del X  # each fold joins its own rows, so that one copy of a large cohort exists at a time
             for repeat, held_out in held_out_masks(folds[:, rows]):
                 if (rest := outcome.among(outcome.patients[~held_out])).is_learnable:
-                    model = _call(registry.create("model", spec.model, options, seed).fit, X[~held_out], rest)
-                    self.out_of_fold[repeat, np.flatnonzero(rows)[held_out]] = self._score(model, X[held_out])
+                    model = registry.create("model", spec.model, options, seed)
+                    _call(model.fit, self._design(views, rest.patients), rest)
+                    scores = self._score(model, self._design(views, outcome.patients[held_out]))
+                    self.out_of_fold[repeat, np.flatnonzero(rows)[held_out]] = scores
         self.notes_ += getattr(self.model, "notes_", [])
 
     def scores(self, *views: View, among: pd.Index | None = None) -> Scores:

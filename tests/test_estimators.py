@@ -1,0 +1,93 @@
+"""Every estimator under scikit-learn's own checks, and in its grid search."""
+
+import numpy as np
+import pytest
+from helpers import groups, lifetimes, network
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import NuSVR
+from sklearn.utils import estimator_checks
+
+from psn import models
+from psn.models.base import Neighbourhoods, task_kind
+from psn.outcomes import survival_target
+
+SEARCH = {"sizes": (1, 2), "population": 4, "generations": 1, "runs": 1, "folds": 2}
+CLASSIFIERS = [
+    models.LinearDiscriminant(),
+    models.RandomForest(trees=20),
+    models.RidgeLogistic(),
+    models.SupportVectorMachine(costs=[1, 4], gammas=[1]),
+]
+SURVIVAL = [
+    models.AcceleratedFailureTime("lasso", iterations=1, imputations=1, folds=3),
+    models.BaggedAFT(learners=["pls"], bags=2),
+    models.RidgeCox(),
+    models.SupportVectorSurvival(),
+    models.SurvivalForest(trees=20),
+]
+ON_NETWORKS = [models.LabelPropagation(), models.NeighbourhoodHazard()]
+
+
+def as_survival(y):
+    """The checks hand out plain numbers. These become the ranks of uncensored times."""
+    y = np.asarray(y, float).reshape(-1)
+    return survival_target(1.0 + np.unique(y, return_inverse=True)[1], np.ones(len(y), bool))
+
+
+def test_every_estimator_is_listed_here():
+    listed = {type(own).__name__ for own in [*CLASSIFIERS, *SURVIVAL, *ON_NETWORKS]}
+    assert listed | {"GeneticSelector"} == set(models.__all__)
+
+
+@estimator_checks.parametrize_with_checks([*CLASSIFIERS, models.GeneticSelector(**SEARCH)])
+def test_estimators_of_plain_targets_pass_the_checks(estimator, check):
+    check(estimator)
+
+
+@estimator_checks.parametrize_with_checks(SURVIVAL)
+def test_survival_models_pass_the_checks(estimator, check, monkeypatch):
+    cls, fit, score = type(estimator), type(estimator).fit, type(estimator).score
+
+    def converted(y):
+        return y if y is None or np.asarray(y).dtype.names else as_survival(y)
+
+    monkeypatch.setattr(cls, "fit", lambda self, X, y, *rest: fit(self, X, converted(y), *rest))
+    monkeypatch.setattr(cls, "score", lambda self, X, y: score(self, X, converted(y)))
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", ON_NETWORKS, ids=repr)
+@pytest.mark.parametrize(
+    "check",
+    [
+        "estimator_cloneable",
+        "estimator_repr",
+        "get_params_invariance",
+        "set_params",
+        "no_attributes_set_in_init",
+        "parameters_default_constructible",
+        "do_not_raise_errors_in_init_or_set_params",
+    ],
+)
+def test_network_models_pass_the_checks_that_need_no_table(estimator, check):
+    getattr(estimator_checks, f"check_{check}")(type(estimator).__name__, estimator)
+
+
+@pytest.mark.parametrize("estimator", [*CLASSIFIERS, *SURVIVAL, *ON_NETWORKS], ids=lambda own: type(own).__name__)
+def test_every_model_learns_in_a_grid_search(estimator):
+    X, labels = groups(150, 8, gap=2)
+    y = labels if task_kind(type(estimator)) == "label" else lifetimes(2.0 * labels, censoring=0.5)
+    if estimator.reads_network:
+        X = Neighbourhoods(network(X, neighbors=10).graph_.own_edges(), X[:, :0])
+    options = {"random_state": [0, 1], "alpha": [0.5, 0.9], "neighbors": [5, 10]}
+    grid = {name: values for name, values in options.items() if name in estimator.get_params()}
+    search = GridSearchCV(clone(estimator), grid, cv=KFold(3, shuffle=True, random_state=0), error_score="raise")
+    assert search.fit(X, y).best_score_ > 0.7
+
+
+def test_the_selector_works_in_a_pipeline_and_a_grid_search():
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    pipeline = make_pipeline(models.GeneticSelector(**SEARCH | {"generations": 5}), NuSVR())
+    assert GridSearchCV(pipeline, {"geneticselector__mutation": [0.05, 0.5]}, cv=3).fit(X, X[:, 2]).best_score_ > 0.5
