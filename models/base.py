@@ -52,9 +52,11 @@ class SurvivalModel(Model):
     outputs: ClassVar[Literal["risk", "time"]]
 
     def _training_data(self, X: Any, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        X = validate_data(self, X, dtype=float)
+        X = validate_data(self, X, dtype=float, ensure_min_samples=2)
         if len(time_and_event(y)[0]) != len(X):
             raise InputError(f"X has {len(X)} rows but y has {len(y)}.")
+        if self.outputs == "risk" and len(bad := np.flatnonzero(~np.isfinite(time_and_event(y)[0]))):
+            raise InputError(f"The times in rows {examples(bad)} are unknown or infinite. Leave these rows out.")
         return X, y
 
     def score(self, X: Any, y: np.ndarray) -> float:

@@ -32,7 +32,7 @@ ON_NETWORKS = [models.LabelPropagation(), models.NeighbourhoodHazard()]
 
 def as_survival(y):
     """The checks hand out plain numbers. These become the ranks of uncensored times."""
-    y = np.asarray(y, float).reshape(-1)
+    y = np.ravel(y)
     return survival_target(1.0 + np.unique(y, return_inverse=True)[1], np.ones(len(y), bool))
 
 
@@ -91,3 +91,11 @@ def test_the_selector_works_in_a_pipeline_and_a_grid_search():
     X = np.random.default_rng(0).normal(size=(60, 4))
     pipeline = make_pipeline(models.GeneticSelector(**SEARCH | {"generations": 5}), NuSVR())
     assert GridSearchCV(pipeline, {"geneticselector__mutation": [0.05, 0.5]}, cv=3).fit(X, X[:, 2]).best_score_ > 0.5
+
+
+@pytest.mark.parametrize("estimator", SURVIVAL, ids=lambda own: type(own).__name__)
+def test_an_unknown_time_is_refused(estimator):
+    X, y = groups(30)[0], lifetimes(np.zeros(30))
+    y["time"][4] = np.nan
+    with pytest.raises(ValueError, match=r"rows .*4"):
+        clone(estimator).fit(X, y)
