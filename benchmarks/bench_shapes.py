@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 from timing import PSN, header, report, row, timed, wall  # isort: skip
@@ -173,6 +174,7 @@ def steps(scratch):
     from psn.prepare.layer import Profiles
     from psn.prepare.reduction import PrincipalComponents, rank_test
 
+    warnings.simplefilter("ignore", FutureWarning)  # about the peers' defaults
     header()
     for n in (300, 3000):
         clinical, tables = simulate(n, 300, seed=7)

@@ -71,9 +71,10 @@ def test_on_noise_out_of_fold_scores_stay_well_below_the_winning_cells():
 @pytest.mark.parametrize(("p", "classes"), [(10, 2), (150, 2), (150, 3)])
 def test_logistic_matches_scikit_learn(p, classes):
     X, y = groups(70, p, classes, gap=0.3)
-    scores = stats.zscore(X, ddof=1)
-    # For two classes scikit-learn penalises the difference of our two rows of coefficients.
-    expected = LogisticRegression(C=(2 if classes == 2 else 1) / 7, tol=1e-12, max_iter=5000).fit(scores, y)
+    # Shrinking the columns raises the penalty from 1 to 7. For two classes scikit-learn penalises the
+    # difference of our two rows of coefficients.
+    scores = stats.zscore(X, ddof=1) * np.sqrt((2 if classes == 2 else 1) / 7)
+    expected = LogisticRegression(tol=1e-12, max_iter=5000).fit(scores, y)
     np.testing.assert_allclose(
         models.RidgeLogistic(penalty=7).fit(X, y).predict_proba(X), expected.predict_proba(scores), atol=1e-5
     )

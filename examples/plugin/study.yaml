@@ -2,7 +2,7 @@
 clinical: {path: clinical.csv}
 layers: {expression: expression.csv}
 tasks:
-  survival: {time: days, event: died}
+  survival: {time: days, event: died, unit: days}
 split: {column: set, test: test}
 preset: none
 features: [coreness]

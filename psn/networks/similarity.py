@@ -45,7 +45,7 @@ class Similarity(Stored):
 
     def explain(self, row: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The similarity to each of `others`, the row's deviations, and what each feature adds to each similarity."""
-        own, theirs = (np.nan_to_num(self._centred(values)) for values in (row, others))
+        own, theirs = (np.where(np.isnan(values), 0, values) for values in map(self._centred, (row, others)))
         return self.between(row[None], others)[0], own, own * theirs
 
     def _centred(self, rows: np.ndarray) -> np.ndarray:

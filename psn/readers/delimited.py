@@ -8,6 +8,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -124,18 +125,7 @@ def _read_numbers(
     lines: Iterator[str], header: list[str], leading: int, separator: str, decimal: str, where: str
 ) -> Grid:
     grid, text = Grid(header, np.empty(0), np.empty((0, len(header) - leading)), decimal), list[list[str]]()
-    mark = re.escape(separator)
-    start = re.compile(rf'(?:(?: *"(?:[^"]|"")*" *|[^"{mark}]*){mark}){{{leading}}}')
-    for chunk in _chunks(lines, separator):
-        found = [start.match(line) for line in chunk] if leading < min(len(header), 100) else [None]
-        ends = [own.end() for own in found if own]
-        block = (
-            _parse(
-                [line[end:] for line, end in zip(chunk, ends, strict=True)], len(header) - leading, separator, decimal
-            )
-            if all(found)
-            else None
-        )
+    for chunk, labels, block in _parsed_chunks(lines, leading, len(header) - leading, separator, decimal):
         if block is None:  # cell by cell, which also finds what is wrong
             rows = [_fitted(row, len(header), where) for row in split(chunk, separator) if any(row)]
             block, words = (
@@ -148,13 +138,28 @@ def _read_numbers(
             if len(grid.words) > _MOST_WORDS:
                 raise InputError(f"{where} is full of cells such as {grid.words[0][2]!r}, which are no numbers.")
         else:
-            rows = list(split((line[:end] for line, end in zip(chunk, ends, strict=True)), separator))
+            rows = list(split(labels, separator))
         text += [row[:leading] for row in rows]
         grid.numbers.resize((len(text), block.shape[1]), refcheck=False)  # grows in place, so no second copy exists
         grid.numbers[len(text) - len(block) :] = block
         _require_few(len(text), limits.FEATURES, where)
     grid.text = np.array(text, object).reshape(-1, leading)
     return grid
+
+
+def _parsed_chunks(
+    lines: Iterator[str], leading: int, width: int, separator: str, decimal: str
+) -> Iterator[tuple[list[str], list[str], np.ndarray | None]]:
+    """Lines, their leading text, and their numbers if those parse at once. That runs while the next lines are read."""
+    mark, waiting = re.escape(separator), list[tuple[list[str], list[str], Future[np.ndarray | None]]]()
+    start = re.compile(rf'(?:(?: *"(?:[^"]|"")*" *|[^"{mark}]*){mark}){{{leading}}}')
+    with ThreadPoolExecutor(1) as parser:
+        for chunk in chain(_chunks(lines, separator), [[]]):
+            labels = [own[0] for own in map(start.match, chunk if width and leading < 100 else []) if own]
+            cells = list(map(str.removeprefix, chunk, labels)) if len(labels) == len(chunk) else []
+            parsing = parser.submit(_parse, cells, width, separator, decimal)
+            yield from ((own, named, numbers.result()) for own, named, numbers in waiting)
+            waiting = [(chunk, labels, parsing)]
 
 
 def _chunks(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
@@ -177,7 +182,7 @@ def _parse(lines: list[str], width: int, separator: str, decimal: str) -> np.nda
     encoded = list(map(str.encode, lines))
     cells, bounds = np.frombuffer(bytearray().join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)])
     marks = cells == ord(separator)
-    if any(np.count_nonzero(marks[begin:end]) != width - 1 for begin, end in pairwise(bounds)):
+    if not lines or any(np.count_nonzero(marks[begin:end]) != width - 1 for begin, end in pairwise(bounds)):
         return None
     cells += marks.view(np.uint8) * np.uint8((ord("\n") - ord(separator)) % 256)  # several times faster than replace
     try:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from psn.explain.lookup import Lookup, Sheets
-from psn.graph import seeded_igraph
+from psn.report.layout import positions
 from psn.store.contents import Contents
 
 MOST_SHOWN = 2000
@@ -34,7 +34,7 @@ def explorer_data(study: Contents) -> dict[str, Any]:
             "ids": sheets.people["ids"][held].tolist(),
             "places": places,
             "edges": edges,
-            "positions": _layout(len(held), edges),
+            "positions": positions(len(held), edges),
         }
     ids = sheets.people["ids"]
     others = [{"patient": str(ids[row]), "facts": sheets.facts(row)} for row in sorted(mentioned - set(rows.tolist()))]
@@ -54,12 +54,3 @@ def _heaviest_edges(sheets: Sheets, rows: np.ndarray) -> list[tuple[int, int]]:
         targets = position[sheets.network["targets"][sheets.network["starts"][row] : sheets.network["starts"][row + 1]]]
         edges |= {(min(at, other), max(at, other)) for other in targets[targets >= 0][:_DRAWN].tolist()}
     return sorted(edges)
-
-
-def _layout(n: int, edges: list[tuple[int, int]]) -> list[list[int]]:
-    """Force-directed, with a hidden hub that keeps separate pieces from drifting far apart."""
-    with seeded_igraph(0) as igraph:
-        graph = igraph.Graph(n + 1, [*edges, *((node, n) for node in range(n))])
-        layout = graph.layout_fruchterman_reingold([1.0] * len(edges) + [0.01] * n, niter=150, grid=False)
-    points = np.reshape(layout.coords, (-1, 2))[:n]
-    return (points / (points.std() if n > 1 else 1) * 9 * np.sqrt(n + 100)).round().astype(int).tolist()

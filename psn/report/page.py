@@ -50,8 +50,10 @@ def _write(template: str, path: Path, **content: Any) -> None:
 
 def _packed(data: Any) -> str:
     """Gzipped JSON in base64, in which no user's text can close a tag."""
-    rounded = json.loads(json.dumps(data, allow_nan=False), parse_float=lambda digits: float(f"{float(digits):.4g}"))
-    return base64.b64encode(gzip.compress(json.dumps(rounded, separators=(",", ":")).encode(), 4, mtime=0)).decode()
+    from pydantic_core import to_json  # several times faster than json.dumps
+
+    rounded = json.loads(to_json(data), parse_float=lambda digits: float(f"{float(digits):.4g}"))
+    return base64.b64encode(gzip.compress(to_json(rounded, inf_nan_mode="null"), 3, mtime=0)).decode()
 
 
 def _picture(figure: Any) -> str:
@@ -59,8 +61,8 @@ def _picture(figure: Any) -> str:
 
     drawn = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "psn"}), warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", UserWarning
-        )  # about glyphs, which the browser's fonts supply, and tight margins
+        warnings.simplefilter("ignore", UserWarning)  # about tight margins, and glyphs that the browser will supply
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)  # or saving draws everything twice
         figure.savefig(drawn, format="svg", metadata={"Date": None}, dpi=150)
     return "data:image/svg+xml;base64," + base64.b64encode(drawn.getvalue()).decode()
