@@ -133,7 +133,10 @@ def accuracy(scratch):
 
 
 def build(scratch):
-    """One thread each. psn builds four networks with all features; the peers, what they can."""
+    """One thread each. psn builds four networks with all features; the peers, what they can.
+
+    igraph samples as many sources as psn does. Exact paths would take it several times as long.
+    """
     import igraph
     from peers import fast, fast_graph
     from sklearn.neighbors import NearestNeighbors
@@ -155,16 +158,20 @@ def build(scratch):
         links = sparse.csr_array((1 - links.data / 2, (at[links.row], at[links.col])), (len(nodes),) * 2)
         networks.append(links.maximum(links.T))
     spent = {"neighbours": time.perf_counter() - start, "igraph": 0, "node2vec": 0}
+    sources = np.random.default_rng(0).choice(len(nodes), 1024, replace=False).tolist()
     for links in [*networks, sum(networks) / 3]:
         start, upper = time.perf_counter(), sparse.triu(links, format="coo")
-        graph, weights, lengths = igraph.Graph(len(nodes), np.c_[upper.row, upper.col]), upper.data, 1 / upper.data
-        (
-            graph.strength(weights=weights),
-            graph.pagerank(weights=weights),
-            graph.transitivity_local_undirected(weights=weights),
-        )
-        graph.closeness(weights=lengths), graph.betweenness(weights=lengths)
-        graph.eigenvector_centrality(weights=weights), graph.community_leiden("modularity", weights)
+        graph = igraph.Graph(len(nodes), np.c_[upper.row, upper.col].tolist())
+        weights, lengths = upper.data.tolist(), (1 / upper.data).tolist()
+        for metric in (
+            graph.strength,
+            graph.pagerank,
+            graph.transitivity_local_undirected,
+            graph.eigenvector_centrality,
+        ):
+            metric(weights=weights)
+        graph.distances(sources, weights=lengths), graph.betweenness(weights=lengths, sources=sources)
+        graph.community_leiden("modularity", weights)
         spent["igraph"] += (middle := time.perf_counter()) - start
         walked = fast_graph(PatientGraph(nodes, links))
         fast(walked, nodes[:1], 1, 4), fast(walked, nodes[:1], 4, 1)

@@ -10,7 +10,7 @@ from psn.graph import import_graph_tool
 
 gt = import_graph_tool()
 # snfpy passes an argument that scikit-learn has since renamed.
-snf.compute.check_array = lambda array, force_all_finite, **rest: check_array(
+snf.compute.check_array = lambda array, force_all_finite=True, **rest: check_array(
     array, ensure_all_finite=force_all_finite, **rest
 )
 

@@ -41,7 +41,7 @@ def clinical(path, **options):
 )
 def test_layers(shared, name, options, annotations, shape):
     path = shared / "formats" / name
-    expected = pd.read_csv(path, **{"sep": "\t", "index_col": 0} | options).iloc[:, annotations:]
+    expected = pd.read_csv(path, **{"sep": "\t", "index_col": 0, "dtype": object} | options).iloc[:, annotations:]
     expected = expected.rename(index=str).T.astype(float)
     if name.startswith("cbioportal"):
         samples = pd.read_csv(next(path.parent.glob("data_clinical_s*")), sep="\t", skiprows=4, index_col="SAMPLE_ID")
