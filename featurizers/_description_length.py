@@ -37,12 +37,6 @@ def degree_classes(links: sparse.csr_array) -> np.ndarray:
     return np.unique(np.diff(links.indptr), return_inverse=True)[1]
 
 
-def description_length(links: sparse.csr_array, labels: np.ndarray) -> float:
-    """What graph-tool's ``BlockState.entropy()`` gives by default for this partition of a simple graph."""
-    blocks = count_blocks(links.indptr, links.indices, degree_classes(links), labels.astype(np.int64))
-    return total_length(blocks, links.indptr, tables_for(links))
-
-
 @kernel
 def count_blocks(starts: np.ndarray, targets: np.ndarray, degree_class: np.ndarray, labels: np.ndarray) -> Blocks:
     """Renumber the blocks from 0 and count them."""

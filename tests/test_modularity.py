@@ -10,9 +10,14 @@ from sklearn.metrics import adjusted_rand_score
 
 from psn.featurizers import Modularity
 from psn.featurizers._block_model import fit_block_model
-from psn.featurizers._description_length import description_length
+from psn.featurizers._description_length import count_blocks, degree_classes, tables_for, total_length
 from psn.featurizers._spectral import cluster_estimates, discretise, laplacian_spectrum
 from psn.graph import import_graph_tool
+
+
+def description_length(links, labels):
+    blocks = count_blocks(links.indptr, links.indices, degree_classes(links), labels.astype(np.int64))
+    return total_length(blocks, links.indptr, tables_for(links))
 
 
 def test_spectral_steps_match_snftool(reference):
