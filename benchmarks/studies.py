@@ -192,7 +192,11 @@ def table1():
             print(study.result("grid_winners").to_string())
             differences = study.result("grid_differences").drop(columns="measure").round(3)
             single = differences["second"].str.startswith("centrality.")
-            print(differences[~single | (differences["first"] == "centrality")].to_string(index=False), flush=True)
+            print(differences[~single | (differences["first"] == "centrality")].to_string(index=False))
+            voted = study.result("grid").query(
+                "sources == 'all' and features == 'topological' and measure == 'balanced_accuracy'"
+            )
+            print(voted.pivot_table("value", "task", "fusion").round(3), flush=True)
 
 
 for part in sys.argv[1:]:
