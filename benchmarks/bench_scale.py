@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from timing import COHORTS, PSN, header, report, row, study_config, wall  # isort: skip
+from timing import COHORTS, PSN, header, report, row, study_config, timed, wall  # isort: skip
 
 import numpy as np
 import pandas as pd
@@ -92,10 +92,9 @@ def approximations(scratch):
 
 
 def growth(scratch):
-    sizes = 5000, 15_000, 50_000
-    subprocess.run(
-        [sys.executable, __file__, "--write", scratch, *map(str, sizes)], check=True
-    )  # keeps this process small
+    sizes = 5000, 50_000
+    # A child's peak memory starts from its parent's, so this process must stay small.
+    subprocess.run([sys.executable, __file__, "--write", scratch, *map(str, sizes)], check=True)
     row("Patients", "Seconds", "Peak (GB)", "Store (GB)", "C-index", "Balanced accuracy")
     for size in (sizes[0], *sizes):  # the first run compiles
         store, start = scratch / "store", time.perf_counter()
@@ -114,6 +113,10 @@ def growth(scratch):
         )
         row(size, f"{seconds:.0f}", f"{peak * 1024 / 1e9:.2f}", f"{disk / 1e9:.1f}", *shown)
         shutil.rmtree(store)
+    profiles = Profiles(simulate(20_000, 500, seed=1)[1]["expression"])
+    row(
+        "neighbours of 20,000, one layer", f"{timed(lambda: LayerNetwork().fit(profiles, NetworkSettings()), 1)[0]:.1f}"
+    )
 
 
 def accuracy(scratch):
