@@ -195,13 +195,13 @@ _igraph_random_state = threading.Lock()
 
 
 @contextmanager
-def seeded_igraph(seed: int) -> Iterator[Any]:
+def seeded_igraph(seed: int) -> Iterator[None]:
     """igraph has one random generator per process, so its users take turns."""
     import igraph
 
     with _igraph_random_state:
         igraph.set_random_number_generator(random.Random(seed))
         try:
-            yield igraph
+            yield
         finally:
             igraph.set_random_number_generator(random)

@@ -52,8 +52,11 @@ def _packed(data: Any) -> str:
     """Gzipped JSON in base64, in which no user's text can close a tag."""
     from pydantic_core import to_json  # several times faster than json.dumps
 
-    rounded = json.loads(to_json(data), parse_float=lambda digits: float(f"{float(digits):.4g}"))
-    return base64.b64encode(gzip.compress(to_json(rounded, inf_nan_mode="null"), 3, mtime=0)).decode()
+    def refuse(constant: str) -> None:
+        raise ValueError(f"The report's data holds {constant}, which is not JSON.")
+
+    rounded = json.loads(to_json(data), parse_float=lambda digits: float(f"{float(digits):.4g}"), parse_constant=refuse)
+    return base64.b64encode(gzip.compress(to_json(rounded), 3, mtime=0)).decode()
 
 
 def _picture(figure: Any) -> str:
