@@ -28,16 +28,22 @@ def as_dense(matrix: Matrix) -> np.ndarray:
 
 def as_sparse(matrix: Matrix) -> sparse.csr_array:
     """CSR with sorted 32-bit indices and no stored zeros, so that each kernel is compiled once."""
-    if sparse.issparse(matrix):
-        links = sparse.csr_array(matrix, dtype=float, copy=True)
-        links.eliminate_zeros()
-        links.sort_indices()
-        data, indices, starts = links.data, links.indices, links.indptr
+    if not isinstance(matrix, np.ndarray):
+        given = matrix.tocsr()
+        data, indices, starts = given.data.astype(float), given.indices, given.indptr
     else:
         present = matrix != 0
         data, starts = matrix[present], np.r_[0, np.cumsum(present.sum(axis=1))]
         indices = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)[present]
-    return sparse.csr_array((data, indices.astype(np.int32), starts.astype(np.int32)), shape=matrix.shape)
+    links = sparse.csr_array((data, indices.astype(np.int32), starts.astype(np.int32)), shape=matrix.shape)
+    if sparse.issparse(matrix):
+        links.eliminate_zeros()
+        links.sort_indices()
+    return links
+
+
+def _entries(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
 
 
 def kernel_arrays(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -82,9 +88,10 @@ class PatientGraph(Stored):
         weights = as_sparse(self.adjacency) if is_sparse else np.ascontiguousarray(self.adjacency, float)
         if weights.shape != (len(self), len(self)):
             raise InputError(f"A graph of {len(self)} patients needs a square matrix, not {weights.shape}.")
-        if not weights.min() >= 0 or not np.isfinite(weights.max()):
+        heaviest = _entries(weights).max(initial=0)
+        if not _entries(weights).min(initial=0) >= 0 or not np.isfinite(heaviest):
             raise InputError("Edge weights must be finite and at least 0. Rescale negative similarities.")
-        if weights.diagonal().any() or abs(weights - weights.T).max() > 1e-9 * weights.max():
+        if weights.diagonal().any() or _entries(weights - weights.T).max(initial=0) > 1e-9 * heaviest:
             raise InputError("Edge weights must be symmetric with a zero diagonal.")
         self.adjacency = weights
 

@@ -11,6 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -33,13 +34,19 @@ def random_stream(*seed: int) -> np.ndarray:
 
 
 @kernel
-def uniform(stream: np.ndarray) -> float:
-    """A draw from [0, 1) by SplitMix64 (Steele et al., 2014), which inlines where NumPy's does not."""
-    stream[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = stream[0]
+def mixed(state: np.uint64) -> float:
+    """The number in [0, 1) that SplitMix64 (Steele et al., 2014) draws from a state."""
+    bits = state + _STEP
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def uniform(stream: np.ndarray) -> float:
+    """A draw from [0, 1), which inlines where NumPy's does not."""
+    stream[0] += _STEP
+    return mixed(stream[0] - _STEP)
 
 
 @kernel

@@ -41,9 +41,11 @@ def heaviest(weights: Matrix, k: int) -> sparse.csr_array:
     return weighted(found, rule.own_shares(found)[0])
 
 
-def _membership(similarity: np.ndarray, radius: np.ndarray, share: np.ndarray) -> np.ndarray:
+def _placed(similarity: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each similarity is above its radius, and whether it ties with it."""
     slack = TIE * np.abs(radius)
-    return np.where(similarity > radius + slack, 1.0, (similarity >= radius - slack) * share)
+    above = similarity > radius + slack
+    return above, ~above & (similarity >= radius - slack)
 
 
 class NearestNeighbours(Stored):
@@ -66,7 +68,9 @@ class NearestNeighbours(Stored):
             return from_entries(*entries, similarity.shape)
         k = min(self.k, similarity.shape[1])
         within = similarity >= self._lowest(np.partition(similarity, -k, axis=1)[:, -k, None])
-        row, column = np.nonzero(within if radius is None else within | (similarity >= self._lowest(radius)))
+        if radius is not None:
+            within |= similarity >= self._lowest(radius)
+        row, column = np.divmod(np.flatnonzero(within), similarity.shape[1])
         return from_entries(row, column, similarity[row, column], similarity.shape)
 
     def _lowest(self, radius: np.ndarray) -> np.ndarray:
@@ -77,24 +81,25 @@ class NearestNeighbours(Stored):
         row, n = entry_rows(found), found.shape[0]
         full = np.diff(found.indptr) >= self.k
         radius = np.full(n, self.floor)
-        radius[full] = found.data[np.lexsort([-found.data, row])[found.indptr[:-1][full] + self.k - 1]]
-        above, reached = (
-            np.bincount(row, _membership(found.data, radius[row], np.full(len(row), tied)), n) for tied in (0, 1)
-        )
-        share = np.minimum((self.k - above) / np.maximum(reached - above, 1), 1)
-        return _membership(found.data, radius[row], share[row]), radius, share
+        order = np.argsort(-found.data)
+        by_row = np.sort(row[order] * len(row) + np.arange(len(row)))  # several times faster than `lexsort`
+        radius[full] = found.data[order[by_row[found.indptr[:-1][full] + self.k - 1] % len(row)]]
+        above, tied = _placed(found.data, radius[row])
+        share = np.minimum((self.k - np.bincount(row, above, n)) / np.maximum(np.bincount(row, tied, n), 1), 1)
+        return above + tied * share[row], radius, share
 
     def fit_links(self, blocks: Iterable[Matrix]) -> tuple[sparse.csr_array, np.ndarray]:
         """The symmetric links, from blocks of rows of the similarity matrix."""
-        found = sparse.vstack([self.contenders(block) for block in blocks], format="csr")
+        parts = [self.contenders(block) for block in blocks]
+        found = sparse.vstack(parts, format="csr") if len(parts) > 1 else parts[0]
         shares, self.radius_, self.share_ = self.own_shares(found)
-        kept = shares > 0
-        return _union(entry_rows(found)[kept], found.indices[kept], found.data[kept], shares[kept], found.shape[0])
+        return _union(found, shares)
 
     def attach(self, similarity: Matrix) -> tuple[sparse.csr_array, np.ndarray]:
         """New rows' links: their own k nearest, and every node whose frozen radius holds them."""
         found = self.contenders(similarity, self.radius_)
-        held = _membership(found.data, self.radius_[found.indices], self.share_[found.indices])
+        above, tied = _placed(found.data, self.radius_[found.indices])
+        held = above + tied * self.share_[found.indices]
         return with_entries(found, np.maximum(self.own_shares(found)[0], held)), found.data
 
 
@@ -102,13 +107,13 @@ def weighted(shares: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
     return with_entries(shares, shares.data * weights)
 
 
-def _union(
-    row: np.ndarray, column: np.ndarray, similarity: np.ndarray, share: np.ndarray, n: int
-) -> tuple[sparse.csr_array, np.ndarray]:
-    pair = np.minimum(row, column) * n + np.maximum(row, column)
-    order = np.argsort(-share, kind="stable")
-    once = order[np.unique(pair[order], return_index=True)[1]]
-    source, target = np.r_[row[once], column[once]], np.r_[column[once], row[once]]
-    order = np.argsort(source * n + target)
-    link = np.tile(once, 2)[order]
-    return from_entries(source[order], target[order], share[link], (n, n)), similarity[link]
+def _union(found: sparse.csr_array, shares: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    """Each pair in both directions, by the entry with the larger share."""
+    order = np.argsort(-shares, kind="stable")
+    priority = np.empty(len(order), int)
+    priority[order] = np.arange(len(order), 0, -1)
+    directed = with_entries(found, priority * (shares > 0))
+    both = directed.maximum(directed.T)
+    both.sort_indices()
+    link = order[len(order) - both.data]
+    return with_entries(both, shares[link]), found.data[link]

@@ -11,10 +11,12 @@ class Scaler(Stored):
     """Column means and standard deviations (divisor n − 1) of the values that are present."""
 
     def fit(self, values: np.ndarray) -> Self:
-        gaps = np.isnan(values)
-        count = len(values) - gaps.sum(axis=0) if gaps.any() else len(values)
-        self.mean_ = values.sum(axis=0, where=~gaps if gaps.any() else True) / np.maximum(count, 1)
-        centred = self._centred(values, gaps)
+        total, count = values.sum(axis=0), len(values)
+        if np.isnan(total).any():
+            present = ~np.isnan(values)
+            total, count = values.sum(axis=0, where=present), present.sum(axis=0)
+        self.mean_ = total / np.maximum(count, 1)
+        centred = self.centre(values)
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / np.maximum(count - 1, 1))
         # Rounding gives a constant column a tiny spread, which scaling would blow up to 1.
         self.varies_ = spread > 1e-12 * np.abs(self.mean_)
@@ -26,15 +28,16 @@ class Scaler(Stored):
         gaps = np.isnan(values)
         return np.where(gaps, self.mean_, values) if gaps.any() else values
 
-    def _centred(self, values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-        centred = values - self.mean_
+    def centre(self, values: np.ndarray) -> np.ndarray:
+        """Deviations from the mean; gaps become 0."""
+        centred, gaps = values - self.mean_, np.isnan(values)
         if gaps.any():
             centred[gaps] = 0
         return centred
 
     def transform(self, values: np.ndarray) -> np.ndarray:
         """Z-scores; gaps and constant columns become 0."""
-        scores = self._centred(values, np.isnan(values))
+        scores = self.centre(values)
         scores *= self.varies_ / self.scale_
         return scores
 
@@ -45,7 +48,7 @@ def z_scores(values: np.ndarray) -> np.ndarray:
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
     """Rows scaled to length 1; a row of zeros stays."""
-    length = np.linalg.norm(values, axis=1, keepdims=True)
+    length = np.sqrt(np.einsum("ij,ij->i", values, values))[:, None]
     return values / np.where(length > 0, length, 1)
 
 

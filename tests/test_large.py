@@ -15,7 +15,10 @@ from psn.featurizers import Centrality, Diffusion, Modularity, Node2Vec
 from psn.measures.bootstrap import in_chunks, resample_counts
 from psn.models import RandomForest, SupportVectorMachine, SupportVectorSurvival
 from psn.models._pls import PartialLeastSquares, TallPartialLeastSquares
+from psn.nearest import entry_rows
 from psn.networks.fusion import SimilarityNetworkFusion
+from psn.networks.shortlist import shortlist
+from psn.networks.similarity import Cosine
 
 
 @pytest.fixture
@@ -47,6 +50,16 @@ def test_the_shortlist_gives_the_exact_network_and_attachments(both, similarity)
         return sparse.vstack([fitted.graph_.adjacency, fitted.attach(profiles(values[400:], 400)).weights]).toarray()
 
     np.testing.assert_allclose(*both(edges), atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_shortlists_hold_the_largest_values_whatever_the_ties(seed):
+    random = np.random.default_rng(seed)
+    rough = random.integers(-10, [1, 3, 50, 10**6][seed], (40, 700)) / 10.0  # zeros tie even after the lots
+    rough[:, ::97] = np.sort(random.uniform(size=8))
+    found = shortlist(Cosine(), rough, rough, 6, np.full(700, np.inf))
+    assert np.array_equal(found.data, rough[entry_rows(found), found.indices])
+    np.testing.assert_array_equal(np.sort(found.data.reshape(40, 12)), np.sort(rough)[:, -12:])
 
 
 def test_ties_neither_fill_the_graph_nor_follow_the_ids(both):

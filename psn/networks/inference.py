@@ -44,7 +44,7 @@ class LayerNetwork(Network):
         self.measure_ = choose_measure(settings.similarity, values)
         self.notes_ = [f"{self.measure_} similarity"]
         # In a clinical table, or where the features are few or all copies of one, equal values still tell something.
-        alike = values.shape[1] < 3 or not _varies(values).any()
+        alike = values.shape[1] < 3 or not (_varies(values[:1]).any() or _varies(values).any())
         self.keeps_constant_ = self.measure_ == "gower" or (alike and self.measure_ in ("euclidean", "affinity"))
         self.varied_ = self.is_varied(values)
         n = int(self.varied_.sum())
@@ -58,7 +58,7 @@ class LayerNetwork(Network):
         else:
             options = settings.affinity.model_dump() if self.measure_ == "affinity" else {}
             self.similarity_ = MEASURES[self.measure_](standardize=settings.standardize, **options)
-        self.similarity_.fit(values[self.varied_])
+        self.similarity_.fit(values if n == len(values) else values[self.varied_])
         self.lowest_, self.highest_ = np.inf, -np.inf
         self.nearest_: NearestNeighbours | None = None
         self.shortlists_ = settings.neighbors != "all" and is_large(n)
@@ -72,7 +72,8 @@ class LayerNetwork(Network):
             self.nearest_ = NearestNeighbours(min(settings.neighbors, n - 1), self.similarity_.floor)
             if n <= settings.neighbors:
                 self.notes_.append(f"warning: {n} patients allow {n - 1} neighbours, not {settings.neighbors}")
-            shares, similarity = self.nearest_.fit_links(self._node_blocks(n))
+            found = [self._node_shortlists(n, self.nearest_.k)] if self.shortlists_ else self._node_blocks(n)
+            shares, similarity = self.nearest_.fit_links(found)
             base = self._rescale(similarity)
 
         def weights(power: float) -> Matrix:
@@ -109,32 +110,40 @@ class LayerNetwork(Network):
             return np.nan_to_num(values).any(axis=1)
         return _varies(values) | self.keeps_constant_
 
-    def _node_blocks(self, n: int) -> Iterator[Matrix]:
-        """Similarities among the nodes, without self-similarity. Their range is noted on the way."""
-        measure = self.similarity_.roughly() if self.shortlists_ else self.similarity_
+    def _node_blocks(self, n: int) -> Iterator[np.ndarray]:
+        """Similarities among the nodes."""
         for rows in row_blocks(n, n, _BLOCK_ROWS):
-            block = measure.compare_nodes(rows)
-            np.fill_diagonal(block[:, rows], np.inf)
-            self.lowest_ = min(self.lowest_, float(block.min()))
-            np.fill_diagonal(block[:, rows], -np.inf if self.shortlists_ else measure.floor)
-            found = self._shortlisted(self.similarity_.nodes_[rows], block, 1 + np.arange(rows.start, rows.stop))
-            self.highest_ = max(self.highest_, (found if isinstance(found, np.ndarray) else found.data).max())
-            yield found
+            block = self._without_self(self.similarity_.compare_nodes(rows), rows.start)
+            self.highest_ = max(self.highest_, block.max())
+            yield block
+
+    def _node_shortlists(self, n: int, k: int) -> sparse.csr_array:
+        from psn.networks.shortlist import node_shortlists  # keeps numba out of a small study's predictions
+
+        measure = self.similarity_.roughly()
+        blocks = (
+            (start, self._without_self(measure.compare_onward(slice(start, start + _BLOCK_ROWS)), 0))
+            for start in range(0, n, _BLOCK_ROWS)
+        )
+        found = node_shortlists(self.similarity_, blocks, k)
+        self.highest_ = found.data.max(initial=measure.floor)
+        return found
+
+    def _without_self(self, block: np.ndarray, first: int) -> np.ndarray:
+        """Blanks the self-similarities, which start in column `first`, and notes the lowest of the others."""
+        np.fill_diagonal(block[:, first:], np.inf)
+        self.lowest_ = min(self.lowest_, float(block.min()))
+        np.fill_diagonal(block[:, first:], self.similarity_.floor)
+        return block
 
     def _attached_blocks(self, embedded: np.ndarray) -> Iterator[Matrix]:
-        measure = self.similarity_.roughly() if self.shortlists_ else self.similarity_
-        for rows in row_blocks(len(embedded), len(self.graph_), _BLOCK_ROWS):
-            own = embedded[rows]
-            # One salt for all, so that a patient's edges do not depend on its place in a batch.
-            yield self._shortlisted(own, measure.compare(own), np.zeros(len(own), int))
-
-    def _shortlisted(self, rows: np.ndarray, block: np.ndarray, salts: np.ndarray) -> Matrix:
+        blocks = (embedded[rows] for rows in row_blocks(len(embedded), len(self.graph_), _BLOCK_ROWS))
         if not (self.nearest_ and self.shortlists_):
-            return block
-        from psn.networks.shortlist import shortlist  # keeps numba out of a small study's predictions
+            return map(self.similarity_.compare, blocks)
+        from psn.networks.shortlist import shortlist
 
-        radius = getattr(self.nearest_, "radius_", None)  # which the nodes do not have yet while they are fitted
-        return shortlist(self.similarity_, rows, block, self.nearest_.k, salts, radius)
+        measure, k, radius = self.similarity_.roughly(), self.nearest_.k, self.nearest_.radius_
+        return (shortlist(self.similarity_, own, measure.compare(own), k, radius) for own in blocks)
 
     def _rescale(self, similarity: np.ndarray) -> np.ndarray:
         if not self.similarity_.rescaled:

@@ -33,6 +33,10 @@ class Similarity(Stored):
     def compare_nodes(self, rows: slice) -> np.ndarray:
         return self.compare(self.nodes_[rows])
 
+    def compare_onward(self, rows: slice) -> np.ndarray:
+        """Some nodes against those from their own first on. Similarity is symmetric, so the rest is known."""
+        return self.between(self.nodes_[rows], self.nodes_[rows.start :])
+
     def roughly(self) -> Self:
         """A copy for comparing many blocks. Only an inner product may come out in single precision."""
         return self
@@ -135,6 +139,9 @@ class Affinity(Euclidean):
     def compare_nodes(self, rows: slice) -> np.ndarray:
         return self._density(self._distance(self.nodes_[rows]), self.width_[rows])
 
+    def compare_onward(self, rows: slice) -> np.ndarray:
+        return np.ascontiguousarray(self.compare_nodes(rows)[:, rows.start :])
+
     def _distance(self, rows: np.ndarray) -> np.ndarray:
         return self.squared_distance(rows) ** (1 if self.squared else 0.5)
 
@@ -163,6 +170,14 @@ class _Calls(NamedTuple):
     def where_known(self, others: "_Calls") -> np.ndarray:
         return self.counts if others.known is None else self.made @ others.known.T
 
+    def part(self, rows: slice) -> "_Calls":
+        return _Calls(self.made[rows], self.counts[rows], None if self.known is None else self.known[rows])
+
+    def shared_with(self, others: "_Calls") -> np.ndarray:
+        both = self.made @ others.made.T
+        either = self.where_known(others) + others.where_known(self).T - both
+        return np.divide(both, np.maximum(either, 1, out=either), dtype=float)
+
 
 class Jaccard(Similarity):
     """Calls in both patients over calls in either, among the features known for both. Any non-zero is a call."""
@@ -173,10 +188,11 @@ class Jaccard(Similarity):
         return np.abs(np.sign(values))
 
     def compare(self, rows: np.ndarray) -> np.ndarray:
-        ours, theirs = _Calls.of(rows), self._node_calls or _Calls.of(self.nodes_)
-        both = ours.made @ theirs.made.T
-        either = ours.where_known(theirs) + theirs.where_known(ours).T - both
-        return np.divide(both, np.maximum(either, 1, out=either), dtype=float)
+        return _Calls.of(rows).shared_with(self._node_calls or _Calls.of(self.nodes_))
+
+    def compare_onward(self, rows: slice) -> np.ndarray:
+        calls = self._node_calls or _Calls.of(self.nodes_)
+        return calls.part(rows).shared_with(calls.part(slice(rows.start, None)))
 
     def roughly(self) -> Self:
         prepared = copy.copy(self)
@@ -207,10 +223,13 @@ class Gower(Similarity):
         return rows - self.scaler_.mean_ * self.scale_
 
     def compare(self, rows: np.ndarray) -> np.ndarray:
-        difference = np.zeros((len(rows), len(self.nodes_)))
         weights = np.where(self.levels > 1, 0.5, 1)  # two different categories differ in two columns
-        for weight, column, node_column in zip(weights, rows.T, self.nodes_.T, strict=True):
-            difference += weight * np.nan_to_num(np.minimum(np.abs(column[:, None] - node_column), 1))
+        difference, node_columns = np.empty((len(rows), len(self.nodes_))), np.ascontiguousarray(self.nodes_.T)
+        gaps = np.empty_like(node_columns)
+        for row, total in zip(rows, difference, strict=True):  # one at a time, so that the gaps stay in cache
+            np.abs(np.subtract(node_columns, row[:, None], out=gaps), out=gaps).clip(0, 1, out=gaps)
+            gaps[np.isnan(gaps)] = 0
+            np.matmul(weights, gaps, out=total)
         shared = (~np.isnan(rows) / self.levels) @ ~np.isnan(self.nodes_).T
         similarity = (shared - difference) * reciprocal(shared)
         return np.where(similarity > 1e-12, similarity, 0)
@@ -236,6 +255,6 @@ def choose_measure(requested: str, values: np.ndarray) -> str:
         )
     if requested != "auto":
         return requested
-    if ((values == 0) | (values == 1) | np.isnan(values)).all():
+    if all(((rows == 0) | (rows == 1) | np.isnan(rows)).all() for rows in (values[:1], values)):
         return "jaccard"
     return "pearson" if values.shape[1] >= _FEWEST_TO_CORRELATE else "euclidean"
