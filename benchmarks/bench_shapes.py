@@ -172,7 +172,8 @@ def steps(scratch):
     from psn.networks.settings import NetworkSettings
     from psn.outcomes import survival_target
     from psn.prepare.layer import Profiles
-    from psn.prepare.reduction import PrincipalComponents, rank_test
+    from psn.prepare.rank_test import rank_test
+    from psn.prepare.reduction import PrincipalComponents
 
     warnings.simplefilter("ignore", FutureWarning)  # about the peers' defaults
     header()

@@ -1,11 +1,11 @@
 """Centralities that count walks: eigenvector, Katz, HITS and PageRank."""
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from psn.featurizers._eigen import largest_eigenpairs
 from psn.graph import Matrix, components, submatrix
 from psn.scaling import reciprocal
+from psn.walks import sum_of_walks
 
 _KATZ_SHARE = 0.9  # of the largest attenuation for which the series converges
 _DAMPING = 0.85
@@ -14,7 +14,7 @@ _DAMPING = 0.85
 def eigenvector_katz_hits(weights: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     n = weights.shape[0]
     largest, eigenvector = _leading_eigenpair(weights)
-    katz = _sum_of_walks(weights, np.full(n, np.sqrt(_KATZ_SHARE / largest) if largest else 0.0), np.ones(n))
+    katz = sum_of_walks(weights, np.full(n, np.sqrt(_KATZ_SHARE / largest) if largest else 0.0), np.ones(n))
     return (eigenvector / np.linalg.norm(eigenvector), katz / np.linalg.norm(katz), eigenvector / eigenvector.sum())
 
 
@@ -24,14 +24,8 @@ def pagerank(weights: Matrix) -> np.ndarray:
     root = np.sqrt(degree)
     # Solving for all but the restart itself keeps the right-hand side tame where degrees are tiny.
     first_step = _DAMPING * (weights @ reciprocal(degree))
-    rank = 1 + root * _sum_of_walks(weights, np.sqrt(_DAMPING) * reciprocal(root), first_step * reciprocal(root))
+    rank = 1 + root * sum_of_walks(weights, np.sqrt(_DAMPING) * reciprocal(root), first_step * reciprocal(root))
     return rank / rank.sum()
-
-
-def _sum_of_walks(weights: Matrix, scale: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """(I − S W S)⁻¹ start for S = diag(scale). Its eigenvalues lie in [0.1, 1.9], so CG is quick."""
-    system = LinearOperator(weights.shape, lambda x: x - scale * (weights @ (scale * x)), dtype=float)
-    return cg(system, start, rtol=1e-14, maxiter=200)[0]
 
 
 def _leading_eigenpair(weights: Matrix) -> tuple[float, np.ndarray]:

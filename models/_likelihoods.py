@@ -28,8 +28,11 @@ def cox_loss(time: np.ndarray, event: np.ndarray) -> Loss:
 @kernel
 def _multinomial(predictor: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
     loss, gradient = 0.0, np.empty_like(predictor)
-    for patient, row in enumerate(predictor):
-        top, total = row.max(), 0.0
+    for patient in range(len(predictor)):
+        row = predictor[patient]
+        top, total = row[0], 0.0
+        for k in range(len(row)):
+            top = max(top, row[k])
         for k in range(len(row)):
             gradient[patient, k] = np.exp(row[k] - top)
             total += gradient[patient, k]
@@ -62,24 +65,31 @@ def _cox(
 
 @vector_kernel
 def _forward(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    predictor = np.empty((len(design), len(coefficients)))
-    for patient in range(len(design)):
+    """Four patients at a time, so that each coefficient is loaded less often. The last may count more than once."""
+    predictor, last = np.empty((len(design), len(coefficients))), len(design) - 1
+    for a in range(0, len(design), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
         for k in range(len(coefficients)):
-            total = 0.0
+            p = q = r = s = 0.0
             for column in range(design.shape[1]):
-                total += design[patient, column] * coefficients[k, column]
-            predictor[patient, k] = total
+                weight = coefficients[k, column]
+                p, q = p + design[a, column] * weight, q + design[b, column] * weight
+                r, s = r + design[c, column] * weight, s + design[d, column] * weight
+            predictor[a, k], predictor[b, k], predictor[c, k], predictor[d, k] = p, q, r, s
     return predictor
 
 
 @vector_kernel
 def _backward(design: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    slope = np.zeros((gradient.shape[1], design.shape[1]))
-    for patient in range(len(design)):
+    slope, last = np.zeros((gradient.shape[1], design.shape[1])), len(design) - 1
+    for a in range(0, len(design), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
         for k in range(len(slope)):
-            factor = gradient[patient, k]
+            p, q, r, s = gradient[a, k], gradient[b, k] * (b > a), gradient[c, k] * (c > b), gradient[d, k] * (d > c)
             for column in range(design.shape[1]):
-                slope[k, column] += factor * design[patient, column]
+                slope[k, column] += (
+                    p * design[a, column] + q * design[b, column] + r * design[c, column] + s * design[d, column]
+                )
     return slope
 
 
@@ -99,12 +109,12 @@ def minimise(
     """
     squares = np.einsum("ij,ij->j", design, design) if squares is None else squares
     scale, penalty = 1 / np.sqrt(0.2 * squares + penalty + 1e-12)[:, None], penalty[:, None]
+    by_blas = design.dtype == float and start.shape[1] == 1  # it is slow on a few outputs, and cannot mix precisions
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         coefficients = scaled.reshape(start.shape) * scale
-        single = design.dtype == np.float32
-        value, gradient = loss(_forward(design, coefficients.T.copy()) if single else design @ coefficients)
-        slope = _backward(design, gradient).T if single else design.T @ gradient
+        value, gradient = loss(design @ coefficients if by_blas else _forward(design, coefficients.T.copy()))
+        slope = design.T @ gradient if by_blas else _backward(design, gradient).T
         pull = penalty * coefficients
         return value + np.vdot(pull, coefficients) / 2, ((slope + pull) * scale).ravel()
 

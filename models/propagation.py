@@ -4,13 +4,12 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from annotated_types import Gt, Lt
-from scipy import sparse
-from scipy.sparse.linalg import cg
 
 from psn.graph import Matrix
 from psn.models.base import Classifier, Neighbourhoods
 from psn.registry import register_model
 from psn.scaling import reciprocal
+from psn.walks import sum_of_walks
 
 
 def propagate(weights: Matrix, known: np.ndarray, alpha: float | None = None) -> np.ndarray:
@@ -24,9 +23,8 @@ def propagate(weights: Matrix, known: np.ndarray, alpha: float | None = None) ->
     # With P = D⁻¹W both systems are symmetric in √D · scores, and conjugate gradients solve them.
     free = known.sum(axis=1) == 0 if alpha is None else np.ones(len(known), bool)
     scale = reciprocal(root) * free * np.sqrt(alpha or 1)
-    system = sparse.eye_array(len(known)) - weights * scale * scale[:, None]
     sources = scale[:, None] * (weights @ known) if alpha is None else (1 - alpha) * root[:, None] * known
-    solved = np.column_stack([cg(system, source, rtol=1e-12)[0] for source in sources.T])
+    solved = np.column_stack([sum_of_walks(weights, scale, source, 1e-12, None) for source in sources.T])
     return np.maximum(solved * reciprocal(root)[:, None], 0) + known * ~free[:, None]
 
 

@@ -9,7 +9,8 @@ from sklearn.feature_selection import SelectPercentile
 from psn import InputError
 from psn.prepare.cox_screen import univariate_cox
 from psn.prepare.layer import PreparedLayer
-from psn.prepare.reduction import CoxScreen, LogVariation, PrincipalComponents, Variance, Wilcoxon, rank_test
+from psn.prepare.rank_test import rank_test
+from psn.prepare.reduction import CoxScreen, LogVariation, PrincipalComponents, Variance, Wilcoxon
 
 
 def table(values):

@@ -6,7 +6,7 @@ import pandas as pd
 from psn.measures.greenwood import kaplan_meier_table
 from psn.measures.logrank import logrank
 from psn.outcomes import Survival
-from psn.prepare.reduction import rank_test
+from psn.prepare.rank_test import rank_test
 from psn.scaling import unit_rows, z_scores
 
 _COEXPRESSED = 20

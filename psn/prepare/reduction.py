@@ -11,7 +11,7 @@ from scipy import special
 
 from psn.errors import InputError
 from psn.outcomes import Kind, time_and_event
-from psn.scaling import Scaler, principal_axes, reciprocal
+from psn.scaling import Scaler, principal_axes
 from psn.stored import Stored
 
 Top = Annotated[float, Gt(0)]  # a number of features, or below 1 a share of them
@@ -65,22 +65,10 @@ class Wilcoxon(Reduction):
         self.top = top
 
     def select(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+        from psn.prepare.rank_test import rank_test  # keeps numba out of a look-up
+
         p_values = rank_test(values, y)
         return best(-p_values, self.top) if self.top else np.flatnonzero(p_values < self.p)
-
-
-def rank_test(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Asymptotic two-sided p per column, among the values present, corrected for ties."""
-    ranks = pd.DataFrame(values).rank().to_numpy()
-    present = ~np.isnan(ranks)
-    n = present.sum(axis=0)
-    ranks = np.where(present, ranks - (n + 1) / 2, 0)
-    members = (labels == np.unique(labels)[:, None]).astype(float)
-    sizes, sums = members @ present, np.abs(members @ ranks)
-    if len(members) == 2:
-        sums = np.maximum(sums - 0.5, 0)  # continuity correction
-    statistic = (n - 1) * (sums**2 * reciprocal(sizes)).sum(axis=0) * reciprocal((ranks**2).sum(axis=0))
-    return special.chdtrc(np.maximum(np.count_nonzero(sizes, axis=0) - 1, 1), statistic)
 
 
 class CoxScreen(Reduction):
@@ -138,14 +126,14 @@ class PrincipalComponents(Reduction):
     def fit(self, table: pd.DataFrame, y: np.ndarray) -> Self:
         values = table.to_numpy()
         self.scaler_ = Scaler().fit(values)
-        axes, singular = principal_axes(self.scaler_.fill(values) - self.scaler_.mean_)
+        axes, singular = principal_axes(self.scaler_.centre(values))
         enough = np.searchsorted(np.cumsum(singular**2), self.explained * np.sum(singular**2), "right") + 1
         axes = axes[:, : max(enough, 3)]
         self.axes_ = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
         return self
 
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:
-        scores = (self.scaler_.fill(table.to_numpy()) - self.scaler_.mean_) @ self.axes_
+        scores = self.scaler_.centre(table.to_numpy()) @ self.axes_
         return pd.DataFrame(scores, table.index, [f"PC{axis + 1}" for axis in range(scores.shape[1])])
 
 
