@@ -1,13 +1,12 @@
 """Bagged trees that split on squared error. On one-hot targets that is the Gini impurity."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from psn.jit import below, kernel, random_stream
+from psn.models._cuts import BATCH, SHORT, best_cut, random_cut, sort_keys
 from psn.stored import Stored
 
 
@@ -55,58 +54,21 @@ def grow_forest(
     out_of_bag = np.ones((trees, len(X)), bool)
     for part, numbers in zip(parts, np.array_split(np.arange(trees), len(parts)), strict=True):
         columns, left_out = np.ascontiguousarray(X[part].T), np.empty(len(part), bool)
-        order = np.argsort(columns, axis=1).astype(np.uint32)
-        place = np.empty_like(order)
-        np.put_along_axis(place, order, np.arange(len(part), dtype=np.uint32), axis=1)
-        ordered, own = np.take_along_axis(columns, order, axis=1), np.ascontiguousarray(targets[part], float)
+        keys, own = sort_keys(columns), np.ascontiguousarray(targets[part], float)
         for tree in numbers:
-            grown.append(_grow_tree(ordered, order, place, own, rule, stream, left_out))
+            grown.append(_grow_tree(columns, keys, own, rule, stream, left_out))
             out_of_bag[tree, part] = left_out
     roots = np.cumsum([0, *(len(tree[0]) for tree in grown[:-1])])
     forest = Forest(roots, *map(np.concatenate, zip(*grown, strict=True)))
     return forest, forest.mean_over(X, out_of_bag)
 
 
-@intrinsic
-def _trailing_zeros(typing_context: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
-
-    return types.uint64(types.uint64), emit
-
-
-@kernel
-def _sorted_places(place: np.ndarray, members: np.ndarray, bits: np.ndarray, out: np.ndarray) -> None:
-    """A column's ranks of a node's patients, ascending. Setting and reading bits sorts in linear time."""
-    if len(members) ** 2 < 2 * len(bits):
-        for count, patient in enumerate(members):
-            while count and out[count - 1] > place[patient]:
-                out[count] = out[count - 1]
-                count -= 1
-            out[count] = place[patient]
-        return
-    for patient in members:
-        bits[place[patient] >> np.uint32(6)] |= np.uint64(1) << np.uint64(place[patient] & 63)
-    count = 0
-    for at in range(len(bits)):
-        word, bits[at] = bits[at], 0
-        while word:
-            out[count] = np.uint64(64 * at) + _trailing_zeros(word)
-            word &= word - np.uint64(1)
-            count += 1
-
-
 @kernel
 def _grow_tree(
-    ordered: np.ndarray,
-    order: np.ndarray,
-    place: np.ndarray,
-    targets: np.ndarray,
-    rule: Rule,
-    stream: np.ndarray,
-    out_of_bag: np.ndarray,
+    X: np.ndarray, keys: np.ndarray, targets: np.ndarray, rule: Rule, stream: np.ndarray, out_of_bag: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    (p, n), outputs = ordered.shape, targets.shape[1]
+    """`X` and its `keys` have a row per column."""
+    (p, n), outputs = keys.shape, targets.shape[1]
     tried, min_leaf, random_cuts, splits_on = rule
     drawn = np.zeros(n)
     for _ in range(n):
@@ -118,56 +80,50 @@ def _grow_tree(
     column, left = np.full(2 * bagged, -1, np.int32), np.zeros(2 * bagged, np.int32)
     threshold, value = np.zeros(2 * bagged), np.zeros((2 * bagged, outputs))
     begin, end = np.zeros(2 * bagged, np.int64), np.full(2 * bagged, bagged)
-    bits, places = np.zeros(n // 64 + 1, np.uint64), np.empty(n, np.uint32)
-    candidates, excess, running = np.arange(p), np.empty((n, outputs)), np.empty(outputs)
+    candidates, batch, sums = np.arange(p), np.empty((BATCH, n + SHORT), np.uint32), np.empty((splits_on + 1, n))
+    scratch, bits, gains = np.empty((2, n), np.uint32), np.zeros(n // 64 + 1, np.uint64), np.empty(n)
     node, nodes = -1, 1
     while node + 1 < nodes:
         node += 1
         here, weight, impurity = members[begin[node] : end[node]], 0.0, 0.0
-        for patient in here:
-            weight += drawn[patient]
+        for at, patient in enumerate(here):
+            weight, sums[splits_on, at] = weight + drawn[patient], drawn[patient]
             for k in range(outputs):
                 value[node, k] += drawn[patient] * targets[patient, k]
         for k in range(outputs):
             value[node, k] /= weight
         for k in range(splits_on):
-            for patient in here:
-                excess[patient, k] = drawn[patient] * (targets[patient, k] - value[node, k])
-                impurity += excess[patient, k] ** 2
+            for at, patient in enumerate(here):
+                sums[k, at] = drawn[patient] * (targets[patient, k] - value[node, k])
+                impurity += sums[k, at] ** 2
         if impurity < 1e-20 or len(here) < 2 * min_leaf:
             continue
-        best, last_left, visited, usable = -1.0, 0, 0, 0
-        while visited < p and (visited < tried or not usable):
-            swap = visited + below(stream, p - visited)
-            j, candidates[swap] = candidates[swap], candidates[visited]
-            candidates[visited] = j
-            visited += 1
-            _sorted_places(place[j], here, bits, places)
-            values, patients, left_weight = ordered[j], order[j], 0.0
-            running[:] = 0
-            first, last = min_leaf - 1, len(here) - min_leaf
-            if random_cuts:  # the first gap between values from a random rank on
-                first += below(stream, last - first)
-            for at in range(last):
-                patient, gain = patients[places[at]], 0.0
-                left_weight += drawn[patient]
-                for k in range(splits_on):
-                    running[k] += excess[patient, k]
-                    gain += running[k] ** 2
-                balance = left_weight * (weight - left_weight)
-                if gain > best * balance and at >= first and values[places[at]] < values[places[at + 1]]:
-                    best, last_left, column[node], usable = gain / balance, places[at], j, 1
-                    threshold[node] = (np.float64(values[places[at]]) + values[places[at + 1]]) / 2
-                if random_cuts and at >= first and values[places[at]] < values[places[at + 1]]:
-                    break
-        if not usable:
+        best, last_left, visited = -1.0, 0, 0
+        while visited < p and (visited < tried or best < 0):
+            count = min(BATCH, max(tried - visited, 1), p - visited)
+            for slot in range(count):
+                swap = visited + below(stream, p - visited)
+                j, candidates[swap] = candidates[swap], candidates[visited]
+                candidates[visited] = j
+                visited += 1
+                for at in range(len(here)):
+                    batch[slot, at] = keys[j, here[at]]
+            if random_cuts:
+                best, slot, cut = random_cut(batch, count, len(here), sums, weight, min_leaf, best, stream)
+            else:
+                best, slot, cut = best_cut(batch, count, len(here), sums, weight, min_leaf, best, scratch, bits, gains)
+            if slot >= 0:
+                column[node], last_left = candidates[visited - count + slot], cut
+        if best < 0:
             continue
-        middle = 0
+        j, middle, highest, lowest = column[node], 0, -np.inf, np.inf
         for at, patient in enumerate(here):
-            if place[column[node], patient] <= last_left:
+            if keys[j, patient] <= last_left:
                 here[at], here[middle] = here[middle], patient
-                middle += 1
-        left[node] = nodes
+                middle, highest = middle + 1, max(highest, X[j, patient])
+            else:
+                lowest = min(lowest, X[j, patient])
+        threshold[node], left[node] = (highest + lowest) / 2, nodes
         begin[nodes], end[nodes] = begin[node], begin[node] + middle
         begin[nodes + 1], end[nodes + 1] = end[nodes], end[node]
         nodes += 2

@@ -9,6 +9,7 @@ from annotated_types import Gt
 
 from psn.folds import random_parts
 from psn.measures.curves import cumulative_hazard
+from psn.models._cuts import MOST_PATIENTS
 from psn.models._trees import Rule, grow_forest
 from psn.models.base import Classifier, SurvivalModel
 from psn.outcomes import time_and_event
@@ -59,7 +60,7 @@ class _Trees:
     def _grow(self, X: np.ndarray, targets: np.ndarray, splits_on: int, min_leaf: int, cuts: str) -> np.ndarray:
         tried = self.max_features or math.isqrt(X.shape[1])
         rule = Rule(tried, self.min_leaf or min_leaf, (self.cuts or cuts) == "random", splits_on)
-        parts = random_parts(targets.argmax(axis=1), self.part_size, self.random_state)
+        parts = random_parts(targets.argmax(axis=1), min(self.part_size, MOST_PATIENTS), self.random_state)
         self.notes_ = [f"each tree grows on one of {len(parts)} parts of the patients"] * (len(parts) > 1)
         self.forest_, left_out = grow_forest(X, targets, rule, self.trees, parts, self.random_state)
         return left_out
