@@ -11,6 +11,7 @@ from helpers import as_new, quick_study, written
 
 import psn
 from psn.files import write_table
+from psn.report.page import is_current
 from psn.store.decoding import decode
 from psn.store.folder import Store
 from psn.study import fitting
@@ -125,18 +126,42 @@ def test_a_killed_run_leaves_the_last_result_and_resumes(fitted, copy, tmp_path)
     study, config = fitted
     changed = written(config | {"seed": 1}, tmp_path / "in")
     counts = [len(steps(copy))]
-    for renames, target in [(3, "?"), (40, "?"), (-1, "metrics.csv"), (-1, "manifest.json")]:
+    published = str(copy / "results/metrics.csv")
+    for renames, target in [(3, "?"), (40, "?"), (-1, "old3"), (-1, "manifest.json"), (-1, published)]:
         command = [sys.executable, "-c", KILLED_AT_A_RENAME, str(renames), target, "run", changed, "--store", copy]
         assert subprocess.run(command, capture_output=True).returncode == -9
         reopened = psn.open(copy)
-        pd.testing.assert_frame_equal(reopened.predictions, study.predictions)
+        assert reopened.predictions.equals(study.predictions) == (target != published)
         assert len(reopened.predict(*as_new(config, ["SIM003"]))) == 1
+        assert is_current(reopened) or not (copy / "report.html").exists()
+        for file in copy.glob("results/*.csv"):
+            table = reopened.result(file.stem)
+            write_table(table.reset_index() if table.index.name else table, tmp_path / "expected.csv")
+            assert file.read_bytes() == (tmp_path / "expected.csv").read_bytes()
         counts.append(len(steps(copy)))
-    assert counts[0] < counts[1] < counts[2] < counts[3] == counts[4]
+    assert counts[0] < counts[1] < counts[2] < counts[3] == counts[4] == counts[5]
     pd.testing.assert_frame_equal(
         psn.run(changed, copy, progress=False).metrics, psn.run(changed, progress=False).metrics
     )
     assert len(steps(copy)) == counts[4]
+    assert {file.stem for file in copy.glob("results/*")} == set(psn.open(copy).results)
+
+
+def test_a_file_that_cannot_be_replaced_leaves_all_the_others(fitted, copy, monkeypatch):
+    """As on Windows, while a table is open in a spreadsheet."""
+    files, replace, moved = [copy / "manifest.json", copy / "report.html", *copy.glob("results/*")], Path.replace, []
+    before = [file.read_bytes() for file in files]
+
+    def refusing(source, target):
+        moved.extend({source} & {*files})
+        if len(moved) == 3 and source in files:
+            raise PermissionError("it is open in another program")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", refusing)
+    with pytest.raises(psn.InputError, match="open in another program"):
+        psn.run(fitted[1] | {"seed": 1}, copy, progress=False)
+    assert [file.read_bytes() for file in files] == before
 
 
 @pytest.mark.parametrize("largest_file", [2_000, 400_000], ids=["in-a-step", "in-the-report"])

@@ -5,7 +5,7 @@ import re
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -105,18 +105,23 @@ class Store:
         return manifest
 
     def publish(self, manifest: dict[str, Any]) -> None:
-        """Everything is written before anything is replaced, and the manifest is replaced last."""
+        """The old files go, the manifest is replaced, and the new files come, so no kill leaves two runs' mixed."""
         earlier = self.manifest().get("tables", []) if self.has_manifest else []
-        with self._failing_cleanly():
+        dropped = [
+            Path("results", f"{Path(name).name}.csv") for name in {*earlier} - {*manifest.get("tables", earlier)}
+        ]
+        with self._failing_cleanly(), ExitStack() as undo:
             self.staged.mkdir(parents=True, exist_ok=True)
-            files = [file for file in self.staged.rglob("*") if file.is_file()]
+            names = [file.relative_to(self.staged) for file in self.staged.rglob("*") if file.is_file()]
             text = json.dumps({"format": FORMAT, **manifest, "checksum": checksum(manifest)}, indent=1)
             (self.staged / "manifest.json").write_text(text, "utf-8")
-            for file in [*files, self.staged / "manifest.json"]:
-                (target := self.path / file.relative_to(self.staged)).parent.mkdir(exist_ok=True)
-                file.replace(target)
-            for name in set(earlier) - set(manifest.get("tables", earlier)):
-                (self.path / "results" / f"{Path(name).name}.csv").unlink(missing_ok=True)
+            for position, name in enumerate([*names, *dropped]):
+                (self.path / name).parent.mkdir(exist_ok=True)
+                if (self.path / name).is_file():
+                    undo.callback((self.path / name).replace(self.staged / f"old{position}").replace, self.path / name)
+            for name in [Path("manifest.json"), *names]:
+                (self.staged / name).replace(self.path / name)
+                undo.pop_all()
         shutil.rmtree(self.checkpoints, ignore_errors=True)
 
     @contextmanager
