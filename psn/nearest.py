@@ -66,8 +66,10 @@ class NearestNeighbours(Stored):
             kept = similarity.data > self.floor
             entries = entry_rows(similarity)[kept], similarity.indices[kept], similarity.data[kept]
             return from_entries(*entries, similarity.shape)
-        k = min(self.k, similarity.shape[1])
-        within = similarity >= self._lowest(np.partition(similarity, -k, axis=1)[:, -k, None])
+        k, kth = min(self.k, similarity.shape[1]), np.empty((len(similarity), 1))
+        for start in range(0, len(kth), 32):  # partitioning copies, and a small copy stays in cache
+            kth[start : start + 32, 0] = np.partition(similarity[start : start + 32], -k)[:, -k]
+        within = similarity >= self._lowest(kth)
         if radius is not None:
             within |= similarity >= self._lowest(radius)
         row, column = np.divmod(np.flatnonzero(within), similarity.shape[1])

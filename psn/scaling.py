@@ -46,10 +46,10 @@ def z_scores(values: np.ndarray) -> np.ndarray:
     return Scaler().fit(values).transform(values)
 
 
-def unit_rows(values: np.ndarray) -> np.ndarray:
+def unit_rows(values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Rows scaled to length 1; a row of zeros stays."""
     length = np.sqrt(np.einsum("ij,ij->i", values, values))[:, None]
-    return values / np.where(length > 0, length, 1)
+    return np.divide(values, np.where(length > 0, length, 1), out=out)
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from psn.graph import as_dense
 from psn.networks.inference import LayerNetwork
 from psn.networks.scale_free import ScaleFreeFit, choose_power, scale_free_fit
 from psn.networks.settings import NetworkSettings
+from psn.networks.similarity import MEASURES
 from psn.prepare.layer import PreparedLayer
 
 LAYERS = ["genes", "transcripts", "introns"]
@@ -163,3 +164,12 @@ def test_a_sparse_network_never_holds_all_similarities():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 8000**2 / 3
+
+
+@pytest.mark.parametrize("similarity", ["pearson", "spearman", "cosine"])
+def test_a_network_leaves_its_profiles_unchanged(similarity):
+    values = groups(30, 12)[0]
+    given = values.copy()
+    measure = MEASURES[similarity](standardize=False).fit(values)
+    assert np.array_equal(values, given)
+    np.testing.assert_allclose(np.diag(measure.compare(measure.embed(values))), 1)

@@ -60,9 +60,12 @@ class Cosine(Similarity):
     floor = -1.0
 
     def embed(self, values: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(unit_rows(self._arrange(super().embed(values))))
+        rows = super().embed(values)
+        rows = self._arrange(np.array(rows, float, order="C", copy=rows is values or None))
+        return unit_rows(rows, out=rows)
 
     def _arrange(self, values: np.ndarray) -> np.ndarray:
+        """May overwrite `values`, since a wide layer's copy is large."""
         return values
 
     def compare(self, rows: np.ndarray) -> np.ndarray:
@@ -76,14 +79,14 @@ class Cosine(Similarity):
 
 class Pearson(Cosine):
     def _arrange(self, values: np.ndarray) -> np.ndarray:
-        return values - values.mean(axis=1, keepdims=True)
+        return np.subtract(values, values.mean(axis=1, keepdims=True), out=values)
 
 
 class Spearman(Pearson):
     def _arrange(self, values: np.ndarray) -> np.ndarray:
         import pandas as pd  # a look-up loads this module, and must not wait for pandas
 
-        return super()._arrange(pd.DataFrame(values).rank(axis=1).to_numpy())
+        return super()._arrange(np.array(pd.DataFrame(values).rank(axis=1), order="C"))
 
 
 class Euclidean(Similarity):
