@@ -1,6 +1,6 @@
 """The default preset's accuracy, as the tables of docs/accuracy.md.
 
-Name the parts to run: folds (with the ablation and scikit-survival's Brier scores), splits, coverage,
+Name the parts to run: folds (with the ablation and scikit-survival's Brier scores), seeds, splits, coverage,
 permuted, transfer.
 """
 
@@ -34,6 +34,11 @@ def run(config, **changes):
 def with_clinical(config, table):
     layers = {name: own[own.index.isin(table.index)] for name, own in config["layers"].items()}
     return config | {"clinical": config["clinical"] | {"path": table}, "layers": layers}
+
+
+def with_folds(cohort):
+    config = study_config(cohort)
+    return with_clinical(config, config["clinical"]["path"].dropna(subset="fold"))
 
 
 def peer_briers(config, task, test):
@@ -75,11 +80,8 @@ def folds():
     subsets = {f"without_{name}": [other for other in FAMILIES if other != name] for name in FAMILIES}
     c_indices, briers = {}, {}
     for cohort in WITH_FOLDS:
-        config = study_config(cohort)
-        config, (task,) = (
-            with_clinical(config, config["clinical"]["path"].dropna(subset="fold")),
-            config["tasks"].values(),
-        )
+        config = with_folds(cohort)
+        (task,) = config["tasks"].values()
         fold, found, peers = config["clinical"]["path"]["fold"], [], []
         for number in fold.unique():
             split = {"column": "fold", "test": number}
@@ -93,6 +95,19 @@ def folds():
     for table in map(pd.DataFrame, (c_indices, briers)):
         for name, values in table.assign(mean=table.mean(axis=1)).iterrows():
             row(name, *map("{:.3f}".format, values))
+
+
+def seeds():
+    """How far the first table moves with the seed alone."""
+    for seed in range(5):
+        means = []
+        for config in map(with_folds, WITH_FOLDS):
+            found = pd.concat(
+                run(config, seed=seed, split={"column": "fold", "test": number}, evaluation={"bootstrap": 0}).metrics
+                for number in config["clinical"]["path"]["fold"].unique()
+            )
+            means.append(found.query("model == 'vote' and measure == 'c_index'")["value"].mean())
+        row(seed, *map("{:.4f}".format, [*means, np.mean(means)]))
 
 
 def splits():
@@ -185,4 +200,4 @@ def transfer():
 
 logging.getLogger("psn").setLevel(logging.ERROR)
 for part in sys.argv[1:]:
-    {"folds": folds, "splits": splits, "coverage": coverage, "permuted": permuted, "transfer": transfer}[part]()
+    {own.__name__: own for own in (folds, seeds, splits, coverage, permuted, transfer)}[part]()

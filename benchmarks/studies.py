@@ -1,6 +1,6 @@
 """The papers' studies on the real cohorts, printed as the tables of docs/grimes2018.md, svr_nb.md and compare.md.
 
-Parts: grimes, grimes_as_published, svr, svr_full, table1. Stores go to $PSN_STORES, or to temporary folders.
+Parts: grimes, grimes_as_published, svr, svr_full, table1, diffusion. Stores go to $PSN_STORES, or to temporary folders.
 """
 
 import os
@@ -8,14 +8,17 @@ import sys
 import time
 from pathlib import Path
 
-from timing import COHORTS, cell, layer, row, study_config  # isort: skip
+from timing import COHORTS, cell, dense_network, layer, row, study_config  # isort: skip
 
 import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
+from scipy import stats
+from sklearn.metrics import balanced_accuracy_score
 
 import psn
-from psn.models import GeneticSelector
+from psn.featurizers import Diffusion
+from psn.models import GeneticSelector, LinearDiscriminant, RandomForest, SupportVectorMachine
 
 GMT = sorted((COHORTS.parent / "formats/gmt").glob("*.gmt"))
 FEATURES = ["centrality", "node2vec", "diffusion", "modularity"]
@@ -199,7 +202,25 @@ def table1():
             print(voted.pivot_table("value", "task", "fusion").round(3), flush=True)
 
 
+def diffusion():
+    """Why diffusion trails in table 1: how far a patient's features repeat its own random seeds, by the power."""
+    genes = layer()
+    clinical = study_config("seqc_os")["clinical"]["path"].loc[genes.index]
+    train, label = (clinical["training"] == "Training").to_numpy(), clinical["high_risk"].to_numpy()
+
+    def accuracy(X):
+        models = LinearDiscriminant(), RandomForest(), SupportVectorMachine()
+        predictions = (model.fit(X[train], label[train]).predict(X[~train]) for model in models)
+        return f"{np.mean([balanced_accuracy_score(label[~train], own) for own in predictions]):.2f}"
+
+    row("Power", "Median degree", "Correlation with own seeds", "Balanced accuracy")
+    for power in (1, 2, 6, 12):
+        graph = dense_network(genes, power)
+        values = Diffusion().compute(graph).to_numpy()
+        repeated = stats.pearsonr(values, Diffusion().seeds(len(graph)) * 1.0, axis=1).statistic
+        row(power, f"{np.median(graph.degree):.0f}", f"{np.median(repeated):.2f}", accuracy(values))
+    row("genes", "", "", accuracy(genes.to_numpy()))
+
+
 for part in sys.argv[1:]:
-    {"grimes": grimes, "grimes_as_published": grimes_as_published, "svr": svr, "svr_full": svr_full, "table1": table1}[
-        part
-    ]()
+    {own.__name__: own for own in (grimes, grimes_as_published, svr, svr_full, table1, diffusion)}[part]()
