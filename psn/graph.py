@@ -36,9 +36,9 @@ def as_sparse(matrix: Matrix) -> sparse.csr_array:
         data, starts = matrix[present], np.r_[0, np.cumsum(present.sum(axis=1))]
         indices = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)[present]
     links = sparse.csr_array((data, indices.astype(np.int32), starts.astype(np.int32)), shape=matrix.shape)
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
+        links.sum_duplicates()  # which also sorts
         links.eliminate_zeros()
-        links.sort_indices()
     return links
 
 

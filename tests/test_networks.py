@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import graph, groups, ids, network, profiles
-from scipy import stats
+from scipy import sparse, stats
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 from psn import InputError, nearest
-from psn.graph import as_dense
+from psn.graph import PatientGraph, as_dense
 from psn.networks.inference import LayerNetwork
 from psn.networks.scale_free import ScaleFreeFit, choose_power, scale_free_fit
 from psn.networks.settings import NetworkSettings
@@ -173,3 +173,17 @@ def test_a_network_leaves_its_profiles_unchanged(similarity):
     measure = MEASURES[similarity](standardize=False).fit(values)
     assert np.array_equal(values, given)
     np.testing.assert_allclose(np.diag(measure.compare(measure.embed(values))), 1)
+
+
+@pytest.mark.parametrize("similarity", MEASURES)
+def test_half_of_the_comparisons_give_the_others(similarity):
+    values = groups(30, 12)[0]
+    values = np.where(values > 2, np.nan, values > 0 if similarity == "jaccard" else values)
+    measure = network(values, similarity=similarity).similarity_
+    whole = measure.compare_nodes(slice(None))
+    np.testing.assert_allclose(measure.roughly().compare_onward(slice(7, 19)), whole.T[7:19, 7:], atol=1e-6)
+
+
+def test_an_edge_that_a_sparse_matrix_lists_twice_is_one_edge():
+    twice = sparse.csr_array(([0.25, 0.5, 0.75], [1, 1, 0], [0, 2, 3]))
+    assert PatientGraph(ids(2), twice).adjacency.data.tolist() == [0.75, 0.75]
