@@ -34,6 +34,7 @@ class _Trees:
         ``best`` for labels and ``random`` for survival.
     part_size
         A larger cohort is divided at random, and each part grows its share of the trees, which bounds their size.
+        A part never has more than 65,536 patients.
     """
 
     scores_out_of_bag = True
