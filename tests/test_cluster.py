@@ -24,7 +24,9 @@ def wait_for(condition, seconds=120):
 
 
 @pytest.fixture
-def dask(tmp_path_factory):
+def dask(tmp_path_factory, monkeypatch):
+    # Every 2 s by default, which only now and then catches a table that a worker needs again.
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__INTERVAL", "10ms")
     folder, processes = tmp_path_factory.mktemp("dask"), []
 
     def start(*arguments):
@@ -85,6 +87,7 @@ def test_a_grid_runs_on_workers_that_get_each_table_once_and_no_file(dask, tmp_p
     for received in logs.values():
         tables = [key for key in received if key.startswith("unchanged")]
         assert len(tables) == len(set(tables))
+    assert client.amm.running()
 
 
 def test_a_worker_with_other_code_is_refused(dask, monkeypatch):

@@ -3,7 +3,9 @@
 import logging
 import uuid
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -50,7 +52,7 @@ def run_on_cluster(job: "Job", address: str) -> None:
         raise InputError(
             f"No Dask scheduler answers at {address} ({error}). Start one, or check the address."
         ) from None
-    with client, warnings.catch_warnings():
+    with client, _keeping_copies(client), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         if not client.nthreads():
             log.warning("The scheduler at %s has no workers yet. Waiting for them.", address)
@@ -66,6 +68,19 @@ def run_on_cluster(job: "Job", address: str) -> None:
             except (CancelledError, OSError) as error:
                 raise InputError(f"The scheduler at {address} was lost ({error}). Run again to resume.") from None
             future.release()
+
+
+@contextmanager
+def _keeping_copies(client: Any) -> Iterator[None]:
+    """Dask's active memory manager drops a worker's copy of a table between two uses, and it is then sent again."""
+    was_running = client.amm.running()
+    client.amm.stop()
+    try:
+        yield
+    finally:
+        if was_running and client.status == "running":
+            with suppress(OSError):  # a lost scheduler has its own error
+                client.amm.start()
 
 
 def _same(value: Any) -> Any:
