@@ -178,16 +178,3 @@ def test_a_disk_that_takes_no_more_leaves_the_last_result(fitted, copy, tmp_path
     )
     assert (done.returncode, "cannot be written" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
     assert before == {file: file.read_bytes() for file in before}
-
-
-def test_a_store_of_format_1_opens_whole_and_predicts(tmp_path):
-    shutil.unpack_archive(Path(__file__).parent / "stores/format1.tar.xz", tmp_path, filter="data")
-    study = psn.open(tmp_path / "store")
-    for step in (study.path / "steps").glob("*/"):
-        study.store.load(step.name)
-    new = study.predict(
-        {name: tmp_path / f"{name}.csv" for name in study.manifest["layers"]}, tmp_path / "clinical.csv"
-    )
-    expected = pd.read_csv(tmp_path / "expected.csv", index_col=0).select_dtypes("number")
-    np.testing.assert_allclose(new[expected.columns], expected, rtol=1e-8)
-    assert len(study.neighbors("SIM01").table) == 10

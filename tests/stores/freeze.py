@@ -1,25 +1,155 @@
-"""Freeze a small store of today's format, with simulated new patients and their predictions.
+"""Freeze small stores of today's format, with simulated new patients and all that each store gives.
 
-Run it once per format, from the tests folder: python -m stores.freeze
+Between them they hold every stored type and every preset. Run this once per format, from the tests folder:
+python -m stores.freeze
 """
 
+import json
+import os
 import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from helpers import as_new, quick_study
 
 import psn
 from psn.store.folder import FORMAT
+from stores import plugins  # noqa: F401
+from stores.observe import observe
 
-features = {"node2vec": {"dimensions": 2}, "diffusion": {"columns": 4}}
-trees = {"models": [{"name": name, "trees": 5} for name in ("survival_forest", "random_forest")]}
-config = quick_study(51, features=features, voters={"trees": trees}, evaluation={"mode": "none"})
-config["layers"] = {name: table.iloc[:, :12] for name, table in config["layers"].items() if name != "methylation"}
-with tempfile.TemporaryDirectory() as scratch:
-    study = psn.run(config, progress=False)
-    shutil.copytree(study.path, Path(scratch, "store"))
-    layers, clinical = as_new(config, ["SIM03", "SIM06", "SIM09"])
-    for name, table in (layers | {"clinical": clinical, "expected": study.predict(layers, clinical)}).items():
-        table.to_csv(Path(scratch, f"{name}.csv"))
-    shutil.make_archive(Path(__file__).with_name(f"format{FORMAT}"), "xztar", scratch)
+FEATURES = {"node2vec": {"dimensions": 2, "runs": [[1, 1]]}, "diffusion": {"columns": 3}}
+TREES = [{"name": name, "trees": 3} for name in ("survival_forest", "random_forest")]
+OS = {"time": "days", "event": "died", "unit": "days", "horizons": [730, 9000]}
+WITH_SUBGROUP = {"os": OS | {"subgroup": {"column": "sex", "value": "male"}}}
+
+
+def studies():
+    """Each store's name, command and config."""
+    base = quick_study(72, evaluation={"bootstrap": 20}, features=FEATURES, vote={"folds": 2, "repeats": 1})
+    base["tasks"]["os"] = OS
+    clinical = base["clinical"]["path"]
+    clinical["plate"] = np.array(["x", "y"])[np.arange(len(clinical)) // 5 % 2]
+    genes, methylation, mutations = (table.iloc[:, :12] for table in base["layers"].values())
+    base["layers"] = {"expression": genes, "methylation": methylation}
+
+    yield (
+        "default",
+        psn.run,
+        base
+        | {
+            "layers": {
+                "expression": {"path": genes, "batch": "plate", "batch_covariates": "sex", "pathways": "sets.gmt"},
+                "methylation": methylation,
+                "mutations": mutations,
+            },
+            "network": {"neighbors": 6},
+            "voters": {"trees": {"models": TREES}},
+        },
+    )
+    classifiers = {"models": ["lda", TREES[1], {"name": "svm", "costs": [1], "gammas": [1]}]}
+    yield (
+        "tranchevent2018",
+        psn.run,
+        base
+        | {
+            "preset": "tranchevent2018",
+            "prepare": {"reduction": {"name": "wilcoxon", "top": 8}},
+            "features": ["centrality", "modularity"],
+            "voters": dict.fromkeys(["layer", "network", "fused_network"], classifiers),
+        },
+    )
+    bagged = {"models": {"name": "bagged_aft", "bags": 3, "learners": ["pls"]}, "layers": "all", "covariates": True}
+    yield (
+        "grimes2018",
+        psn.run,
+        base
+        | {
+            "preset": "grimes2018",
+            "tasks": WITH_SUBGROUP,
+            "prepare": {"reduction": {"name": "cox", "top": 10}},
+            "network": {"neighbors": 4},
+            "features": [],
+            "voters": {"bagged": bagged},
+            "enrichment": {"gene_sets": "sets.gmt"},
+        },
+    )
+    search = {"sizes": [3, 4], "population": 4, "generations": 1, "runs": 2, "folds": 2}
+    yield (
+        "svr_nb",
+        psn.run,
+        base
+        | {
+            "preset": "svr_nb",
+            "tasks": WITH_SUBGROUP,
+            "prepare": {"reduction": {"name": "log_variation", "top": 10}},
+            "network": {"neighbors": 4},
+            "features": [],
+            "voters": {"svr": {"models": {"name": "svr", "search": search}}},
+            "evaluation": {"bootstrap": 20, "permutations": 1},
+        },
+    )
+    yield (
+        "plugins",
+        psn.run,
+        base
+        | {
+            "preset": "none",
+            "split": None,
+            "evaluation": {"folds": 2, "bootstrap": 20},
+            "layers": {
+                "ranks": {"path": genes, "similarity": "spearman", "reduction": {"name": "variance", "top": 6}},
+                "angles": {"path": genes, "similarity": "cosine", "reduction": "pca"},
+                "distances": {"path": methylation, "similarity": "euclidean"},
+                "affinities": {"path": genes, "similarity": "affinity"},
+                "clinic": {"path": clinical[["age", "sex"]], "similarity": "gower"},
+            },
+            "network": {"neighbors": 3},
+            "fusion": {"method": "snf", "snf": {"neighbors": 4, "iterations": 3}},
+            "features": {"frozen_strong_edges": {"above": 0.5}, "centrality": {"metrics": ["degree"]}},
+            "voters": {
+                "columns": {"models": ["GaussianNB", "frozen_log_time"], "layers": "ranks"},
+                "edges": {"models": ["frozen_neighbourhood"], "networks": "angles"},
+                "counts": {
+                    "models": "cox",
+                    "networks": "ranks",
+                    "features": ["frozen_strong_edges", "centrality.degree"],
+                },
+            },
+        },
+    )
+    small = base | {"preset": "none", "features": ["centrality"], "network": {"neighbors": 100}}
+    yield "comparison", psn.compare, small | {"compare": {"sources": "each", "features": ["classical", "centrality"]}}
+    yield "networks", psn.build, small | {"layers": {"expression": genes}}
+
+
+def write_new_patients(config, folder):
+    """Among them are some that each get a flag."""
+    tables = {name: layer["path"] if isinstance(layer, dict) else layer for name, layer in config["layers"].items()}
+    layers, clinical = as_new(config | {"layers": tables}, [f"SIM{number:02d}" for number in range(3, 19, 3)])
+    first = next(iter(layers))
+    layers[first] = layers[first].copy()
+    layers[first].loc["new-SIM09"] *= 1000
+    layers[first].loc["new-SIM12", layers[first].columns[:7]] = np.nan
+    clinical = clinical.astype(object)
+    clinical.loc["new-SIM15", ["age", "sex", "plate"]] = [None, "other", "z"]
+    for name, table in (layers | {"clinical": clinical}).items():
+        table.rename(index={"new-SIM18": "SIM01"}).to_csv(folder / f"{name}.csv")
+
+
+def freeze(archive):
+    with tempfile.TemporaryDirectory() as frozen, tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)  # so that the stored config names no folder of this machine
+        gene_sets = [[f"set{at}", "", *(f"gene{gene}" for gene in range(at + 1, at + 7))] for at in range(0, 6, 2)]
+        Path("sets.gmt").write_text("".join("\t".join(line) + "\n" for line in gene_sets))
+        for name, command, config in studies():
+            folder, study = Path(frozen, name), command(config, progress=False)
+            shutil.copytree(study.path, folder / "store")
+            write_new_patients(config, folder)
+            (folder / "expected.json").write_text(json.dumps(observe(folder, Path(scratch))))
+        shutil.make_archive(archive, "xztar", frozen)
+        os.chdir(archive.parent)
+
+
+if __name__ == "__main__":
+    freeze(Path(__file__).resolve().with_name(f"format{FORMAT}"))
