@@ -123,7 +123,7 @@ def accuracy(scratch):
     """The study of 5,000 on the largest one's test patients, which takes the luck of a small test set out."""
     write_cohorts(scratch, [5000, 50_000])
     study = psn.run(scratch / "5000/study.yaml", progress=False)
-    files = {name: scratch / f"50000/{name}.csv" for name in study.manifest["layers"]}
+    files = {name: scratch / f"50000/{name}.csv" for name in study.manifest.layers}
     truth = pd.read_csv(scratch / "50000/clinical.csv", index_col=0).query("set == 'test'")
     layers = {name: pd.read_csv(file, index_col=0).reindex(truth.index) for name, file in files.items()}
     found = study.predict(layers, truth).loc[truth.index]

@@ -110,7 +110,7 @@ def calls(scratch):
         file.write_text("".join(file.read_text().splitlines(keepends=True)[:2]))
     row("Call, on 1,000 patients", "Command", "Python")
     for count, folder in new.items():
-        layers, clinical = {name: folder / f"{name}.csv" for name in study.manifest["layers"]}, folder / "clinical.csv"
+        layers, clinical = {name: folder / f"{name}.csv" for name in study.manifest.layers}, folder / "clinical.csv"
         files = [f"--layer={name}={file}" for name, file in layers.items()]
         command = wall(PSN, "predict", store, *files, "--clinical", clinical, "--output", scratch / "new.csv")
         row(f"predict {count:,}", f"{command:.2f}", seconds(lambda: study.predict(layers, clinical)))

@@ -6,9 +6,10 @@ import re
 from pathlib import Path
 
 from psn import featurizers, models, registry
+from psn.config.presets import presets
+from psn.config.schema import Config
 from psn.prepare.reduction import REDUCTIONS
-from psn.study.config import presets
-from psn.study.schema import Config
+from psn.tasks.kinds import TASKS
 
 ROOT = Path(__file__).parents[1]
 TEXT, OFF = {"type": "string"}, {"const": False}
@@ -112,8 +113,13 @@ def reference(schema):
         _table("layers", _rows(section("Layer"), sections, "layers.NAME.", inherited)),
     ]
     for key, field in schema["properties"].items():
-        if key not in ("clinical", "layers") and (found := re.search(r"/(\w+)Settings", json.dumps(field))):
-            prefix = f"{key}.NAME." if key in ("tasks", "voters") else f"{key}."
+        if key == "tasks":
+            parts += [
+                _table(f"tasks: {kind}", _rows(sections[cls.__name__], sections, "tasks.NAME."))
+                for kind, cls in TASKS.items()
+            ]
+        elif key not in ("clinical", "layers") and (found := re.search(r"/(\w+)Settings", json.dumps(field))):
+            prefix = f"{key}.NAME." if key == "voters" else f"{key}."
             parts.append(_table(key, _rows(section(found[1]), sections, prefix)))
     searched = plugins(models) | {"svr.search": models.GeneticSelector}
     for title, classes in {"Reductions": REDUCTIONS, "Featurizers": plugins(featurizers), "Models": searched}.items():

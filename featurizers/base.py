@@ -8,19 +8,22 @@ import pandas as pd
 
 from psn.errors import InputError
 from psn.graph import Edges, PatientGraph
+from psn.notes import Note
+from psn.parameters import check_parameters
 from psn.stored import Stored
 
 
 class Featurizer(Stored):
     """Subclasses implement `compute`. They never see an outcome. The results quote their `notes_`."""
 
-    notes_: Sequence[str] = ()
+    notes_: Sequence[Note] = ()
 
     def compute(self, graph: PatientGraph) -> pd.DataFrame:
         """Finite features of the graph's nodes, indexed by `graph.patients`."""
         raise NotImplementedError
 
     def fit(self, graph: PatientGraph) -> Self:
+        check_parameters(self)
         values = self.compute(graph).reindex(graph.patients).astype(float)
         if not np.isfinite(values.to_numpy()).all():
             raise InputError(

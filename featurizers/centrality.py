@@ -13,6 +13,7 @@ from psn.featurizers._peeling import clustering, iterative_clustering, iterative
 from psn.featurizers._walk_counts import eigenvector_katz_hits, pagerank
 from psn.featurizers.base import Featurizer
 from psn.graph import Edges, Matrix, PatientGraph, as_dense, as_sparse, is_approximated
+from psn.notes import Note
 from psn.registry import register_featurizer
 from psn.scaling import Scaler, reciprocal
 
@@ -80,7 +81,9 @@ class Centrality(Featurizer):
         values = centralities(graph.adjacency, self.metrics)
         self.scaler_ = Scaler().fit(values)
         if is_approximated(graph.adjacency):
-            self.notes_ = [f"approximate: {name}, {how}" for name, how in _APPROXIMATE.items() if name in self.metrics]
+            self.notes_ = [
+                Note(f"{name}, {how}", "approximate") for name, how in _APPROXIMATE.items() if name in self.metrics
+            ]
         return self._table(values, graph.patients)
 
     def describe(self, edges: Edges) -> pd.DataFrame:

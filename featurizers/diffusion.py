@@ -10,6 +10,7 @@ from scipy import linalg
 from psn.featurizers._laplacian import solve_laplacian
 from psn.featurizers.base import Featurizer
 from psn.graph import PatientGraph, as_dense, as_sparse, is_approximated
+from psn.notes import Note
 from psn.registry import register_featurizer
 from psn.scaling import reciprocal
 
@@ -72,6 +73,6 @@ class Diffusion(Featurizer):
         n = len(graph)
         if not is_approximated(graph.adjacency):
             return np.square(self._diffused(graph, np.eye(n)) - 1 / n).sum(axis=1)
-        self.notes_ = [f"approximate: the variance behind diffusion's z, from {_PROBES} random signals"]
+        self.notes_ = [Note(f"the variance behind diffusion's z, from {_PROBES} random signals", "approximate")]
         signals = np.random.default_rng([self.random_state, 1]).choice([-1.0, 1.0], (n, _PROBES))
         return np.square(self._diffused(graph, signals) - signals.mean(axis=0)).mean(axis=1)

@@ -10,6 +10,7 @@ import numpy as np
 from psn import limits
 from psn.folds import random_parts
 from psn.nearest import row_blocks
+from psn.notes import Note
 
 
 def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -33,8 +34,8 @@ def expansion(kernel: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, dual
     return np.concatenate([kernel(rows[block]) @ dual for block in row_blocks(len(rows), len(dual), 512)])
 
 
-def divided(strata: np.ndarray, seed: int) -> tuple[list[np.ndarray], list[str]]:
+def divided(strata: np.ndarray, seed: int) -> tuple[list[np.ndarray], list[Note]]:
     """The positions of each machine's patients, and a note if there are several."""
     parts = random_parts(strata, limits.EXACT_UP_TO, seed)
-    note = f"approximate: the mean of {len(parts)} kernel machines on disjoint parts of the patients"
-    return parts, [note] * (len(parts) > 1)
+    note = Note(f"the mean of {len(parts)} kernel machines on disjoint parts of the patients", "approximate")
+    return parts, [note] if len(parts) > 1 else []

@@ -13,6 +13,7 @@ from psn.models._linear import Learner, LeastSquares
 from psn.models._pls import PartialLeastSquares, TallPartialLeastSquares
 from psn.models.base import TimeModel
 from psn.models.imputation import Tail, fit_by_imputation
+from psn.models.tags import ModelTags
 from psn.registry import register_model
 from psn.scaling import Scaler
 
@@ -56,6 +57,8 @@ class AcceleratedFailureTime(TimeModel):
     coef_, intercept_
         On the scale of the columns as given. A column is selected if its coefficient is not 0.
     """
+
+    tags = ModelTags(fit_inputs=("groups",), column_options=("unpenalized",), selects=True)
 
     def __init__(
         self,

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from annotated_types import Gt, MinLen
 
+from psn.engine.workspace import in_parallel
 from psn.measures.bootstrap import ratio
 from psn.measures.censoring import Resamples
 from psn.measures.logrank import logrank
@@ -13,9 +14,9 @@ from psn.models.aft import AcceleratedFailureTime, Count, LearnerName
 from psn.models.base import TimeModel
 from psn.models.imputation import impute
 from psn.models.rank_aggregation import aggregate_ranks
+from psn.models.tags import ModelTags
 from psn.outcomes import survival_target, time_and_event
 from psn.registry import register_model
-from psn.workspace import in_parallel
 
 
 @register_model("bagged_aft")
@@ -43,7 +44,12 @@ class BaggedAFT(TimeModel):
         Each bag's learner and block; the block is −1 for the covariates alone.
     """
 
-    scores_out_of_bag = True
+    tags = ModelTags(
+        fit_inputs=("subgroup",),
+        task_options=("horizons",),
+        column_options=("unpenalized", "blocks"),
+        out_of_fold="out_of_bag",
+    )
 
     def __init__(
         self,

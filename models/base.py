@@ -1,10 +1,9 @@
-"""What the engine needs to know of a model, and what psn's own models share."""
+"""What psn's own models share."""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,12 +12,17 @@ from psn.errors import InputError, examples
 from psn.folds import held_out_masks, stratified_folds
 from psn.graph import Edges
 from psn.measures.concordance import concordance
-from psn.outcomes import Kind, time_and_event
+from psn.measures.scores import class_scores, risk_scores
+from psn.models.tags import ModelTags
+from psn.outcomes import time_and_event
+from psn.parameters import check_parameters
 from psn.stored import Stored
 
 
 class Model(Stored, BaseEstimator):
-    reads_network: ClassVar[bool] = False
+    """`fit` checks the parameters, through `_training_data` or by itself."""
+
+    tags: ClassVar[ModelTags] = ModelTags()
 
     def _checked(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -28,6 +32,7 @@ class Model(Stored, BaseEstimator):
 class Classifier(ClassifierMixin, Model):
     def _training_data(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         """Checked inputs, and the classes as codes."""
+        check_parameters(self)
         X, y = validate_data(self, X, y, dtype=float)
         return X, self._encode(y)
 
@@ -52,6 +57,7 @@ class SurvivalModel(Model):
     outputs: ClassVar[Literal["risk", "time"]]
 
     def _training_data(self, X: Any, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        check_parameters(self)
         X = validate_data(self, X, dtype=float, ensure_min_samples=2)
         if len(time_and_event(y)[0]) != len(X):
             raise InputError(f"X has {len(X)} rows but y has {len(y)}.")
@@ -91,38 +97,6 @@ class TimeModel(SurvivalModel):
             self.shortest_**2 / (2 * self.shortest_ - np.minimum(predicted, self.shortest_)),
             predicted,
         )
-
-
-def task_kind(cls: type) -> Kind:
-    """A survival model says what it outputs; anything else must be a classifier."""
-    if getattr(cls, "outputs", None) in ("risk", "time"):
-        return "survival"
-    if issubclass(cls, ClassifierMixin):
-        return "label"
-    raise InputError(
-        f"{cls.__name__} must be a scikit-learn classifier, or a survival model with the class attribute "
-        "`outputs` set to 'risk' or 'time'."
-    )
-
-
-def class_scores(model: Any, X: Any) -> np.ndarray:
-    """Rows that sum to 1 and are largest for the predicted class, from whatever the classifier offers."""
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(X)
-    if hasattr(model, "decision_function"):
-        return from_decisions(model.decision_function(X))
-    return (model.predict(X)[:, None] == model.classes_).astype(float)
-
-
-def from_decisions(decisions: np.ndarray) -> np.ndarray:
-    two_sided = np.c_[np.zeros(len(decisions)), decisions] if decisions.ndim == 1 else decisions
-    return special.softmax(two_sided, axis=1)
-
-
-def risk_scores(model: Any, X: Any) -> np.ndarray:
-    """Higher is worse, whichever the model outputs."""
-    predicted = np.asarray(model.predict(X), float)
-    return predicted if model.outputs == "risk" else -np.log(np.maximum(predicted, np.finfo(float).tiny))
 
 
 class GridTuned:

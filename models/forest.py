@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from annotated_types import Gt
@@ -12,6 +12,8 @@ from psn.measures.curves import cumulative_hazard
 from psn.models._cuts import MOST_PATIENTS
 from psn.models._trees import Rule, grow_forest
 from psn.models.base import Classifier, SurvivalModel
+from psn.models.tags import ModelTags
+from psn.notes import Note
 from psn.outcomes import time_and_event
 from psn.registry import register_model
 
@@ -37,7 +39,7 @@ class _Trees:
         A part never has more than 65,536 patients.
     """
 
-    scores_out_of_bag = True
+    tags: ClassVar[ModelTags] = ModelTags(out_of_fold="out_of_bag")
     out_of_bag_: np.ndarray
     fit: Callable[..., Self]
 
@@ -62,7 +64,7 @@ class _Trees:
         tried = self.max_features or math.isqrt(X.shape[1])
         rule = Rule(tried, self.min_leaf or min_leaf, (self.cuts or cuts) == "random", splits_on)
         parts = random_parts(targets.argmax(axis=1), min(self.part_size, MOST_PATIENTS), self.random_state)
-        self.notes_ = [f"each tree grows on one of {len(parts)} parts of the patients"] * (len(parts) > 1)
+        self.notes_ = [Note(f"each tree grows on one of {len(parts)} parts of the patients")] if len(parts) > 1 else []
         self.forest_, left_out = grow_forest(X, targets, rule, self.trees, parts, self.random_state)
         return left_out
 

@@ -5,7 +5,6 @@ import json
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -15,14 +14,16 @@ from joblib import effective_n_jobs
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from psn.engine.code import code_hash
+from psn.engine.progress import progress_bars
+from psn.engine.workspace import Workspace, in_parallel, working_in, workspace
 from psn.errors import InputError
 from psn.files import replacing
 from psn.folds import stratified_folds
 from psn.models._ibcga import Evolution, Individual, frequency_scores, main_effects
 from psn.models._nu_svr import CrossValidation, Parameters, unit_range
 from psn.models.base import Model
-from psn.progress import progress_bars
-from psn.workspace import Workspace, in_parallel, working_in, workspace
+from psn.parameters import check_parameters
 
 Count = Annotated[int, Gt(0)]
 Chance = Annotated[float, Ge(0), Le(1)]
@@ -100,6 +101,7 @@ class GeneticSelector(SelectorMixin, Model):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        check_parameters(self)
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)
         if len(y) < 2 * self.folds:
             raise InputError(
@@ -177,5 +179,5 @@ class GeneticSelector(SelectorMixin, Model):
             for name, value in self.get_params().items()
             if name not in ("runs", "n_jobs", "progress", "checkpoints")
         }
-        digest = hashlib.sha256(repr([settings, run, X.shape, version("psn")]).encode() + X.tobytes() + y.tobytes())
+        digest = hashlib.sha256(repr([settings, run, X.shape, code_hash()]).encode() + X.tobytes() + y.tobytes())
         return Path(folder, f"{digest.hexdigest()[:32]}.json")

@@ -8,8 +8,10 @@ from annotated_types import Gt
 from psn.measures.curves import cumulative_hazard
 from psn.models.base import Neighbourhoods, SurvivalModel
 from psn.models.ridge import RidgeCox
+from psn.models.tags import ModelTags
 from psn.nearest import heaviest
 from psn.outcomes import time_and_event
+from psn.parameters import check_parameters
 from psn.registry import register_model
 
 
@@ -27,12 +29,13 @@ class NeighbourhoodHazard(SurvivalModel):
     """
 
     outputs = "risk"
-    reads_network = True
+    tags = ModelTags(reads="network")
 
     def __init__(self, *, neighbors: Annotated[int, Gt(0)] | None = None) -> None:
         self.neighbors = neighbors
 
     def fit(self, X: Neighbourhoods, y: np.ndarray) -> Self:
+        check_parameters(self)
         time, event = time_and_event(y)
         self.nodes_ = X.nodes
         self.events_ = np.c_[event, cumulative_hazard(time, event).at(time)] / X.edges.graph.adjacency.max()

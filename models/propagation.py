@@ -7,6 +7,8 @@ from annotated_types import Gt, Lt
 
 from psn.graph import Matrix
 from psn.models.base import Classifier, Neighbourhoods
+from psn.models.tags import ModelTags
+from psn.parameters import check_parameters
 from psn.registry import register_model
 from psn.scaling import reciprocal
 from psn.walks import sum_of_walks
@@ -42,7 +44,7 @@ class LabelPropagation(Classifier):
         In the spreading form, the share of a node's score that comes from its neighbours.
     """
 
-    reads_network = True
+    tags = ModelTags(reads="network")
 
     def __init__(
         self, *, form: Literal["clamped", "spreading"] = "clamped", alpha: Annotated[float, Gt(0), Lt(1)] = 0.9
@@ -51,6 +53,7 @@ class LabelPropagation(Classifier):
         self.alpha = alpha
 
     def fit(self, X: Neighbourhoods, y: np.ndarray) -> Self:
+        check_parameters(self)
         codes = self._encode(y)
         known = np.zeros((len(X.edges.graph), len(self.classes_)))
         known[X.nodes, codes] = 1

@@ -7,8 +7,9 @@ import numpy as np
 from annotated_types import Ge, Gt
 from scipy import special
 
-from psn.models._likelihoods import Loss, cox_loss, minimise, multinomial_loss
+from psn.measures.likelihoods import Loss, cox_loss, minimise, multinomial_loss
 from psn.models.base import Classifier, GridTuned, SurvivalModel
+from psn.models.tags import ModelTags
 from psn.nearest import row_blocks
 from psn.outcomes import time_and_event
 from psn.registry import register_model
@@ -35,6 +36,7 @@ class _Ridge(GridTuned):
         Their own slight penalty, which keeps a rare category's coefficient finite.
     """
 
+    tags: ClassVar[ModelTags] = ModelTags(column_options=("unpenalized",), out_of_fold="one_pass")
     _has_intercept: ClassVar[bool]
 
     def __init__(

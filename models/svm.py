@@ -13,6 +13,7 @@ from psn.measures.classification import balanced_accuracy
 from psn.models._kernels import divided, expansion, radial, squared_distances
 from psn.models._smo import classify_along_costs
 from psn.models.base import Classifier, GridTuned
+from psn.models.tags import ModelTags
 from psn.registry import register_model
 from psn.scaling import Scaler
 
@@ -37,6 +38,8 @@ class SupportVectorMachine(GridTuned, Classifier):
     tolerance
         The solver's, as in LIBSVM.
     """
+
+    tags = ModelTags(out_of_fold="one_pass")
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import product
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from annotated_types import Ge, Gt
@@ -13,6 +13,7 @@ from psn.models._nu_svr import CrossValidation, Parameters, fit_dual, unit_range
 from psn.models.base import TimeModel
 from psn.models.genetic import Count, GeneticSelector, Grid, Shares
 from psn.models.imputation import fit_by_imputation
+from psn.models.tags import ModelTags
 from psn.registry import register_model
 
 
@@ -38,7 +39,9 @@ class SupportVectorSurvival(TimeModel):
         The length of a year in the unit of time. The engine fills it in; without it, the median event time is used.
     """
 
-    nested_options: ClassVar[dict[str, type]] = {"search": GeneticSelector}
+    tags = ModelTags(
+        task_options=("year",), selects=True, search_option="search", nested_options=(("search", GeneticSelector),)
+    )
 
     def __init__(
         self,
@@ -122,6 +125,15 @@ class SupportVectorSurvival(TimeModel):
         return (
             grid[0] if len(grid) == 1 else min(grid, key=lambda cell: np.square(validation.predict(X, cell) - y).sum())
         )
+
+    @property
+    def signature_(self) -> np.ndarray:
+        """The positions of the columns that the search chose."""
+        return self.columns_
+
+    @property
+    def search_fitness_(self) -> float:
+        return self.selector_.search_fitness_ if self.selector_ else np.nan
 
     @property
     def selection_(self) -> dict[str, np.ndarray]:

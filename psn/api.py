@@ -5,16 +5,22 @@ import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
 import pandas as pd
 
 from psn.errors import InputError
-from psn.explain.lookup import Lookup, network_name
+from psn.explain.lookup import Lookup
 from psn.explain.text import neighbour_rows, page_text
-from psn.store.contents import Contents
+from psn.files import write_table
+from psn.results.contents import Contents
 from psn.store.folder import Store
+from psn.store.manifest import Manifest
+
+if TYPE_CHECKING:
+    from psn.study.command import Build
 
 Source: TypeAlias = Any  # a path, a DataFrame, an AnnData, a MuData, or a mapping with `path` and options
 ConfigSource: TypeAlias = str | Path | Mapping[str, Any]
@@ -32,7 +38,9 @@ class Options(TypedDict, total=False):
 
 def build(config: ConfigSource, store: str | Path | None = None, **options: Unpack[Options]) -> "Study":
     """Build a study's networks and node features. The parameters are those of `run`."""
-    return _launch("build", config, store, options)
+    from psn.study.command import Build
+
+    return _launch(Build, config, store, options)
 
 
 def run(config: ConfigSource, store: str | Path | None = None, **options: Unpack[Options]) -> "Study":
@@ -48,17 +56,21 @@ def run(config: ConfigSource, store: str | Path | None = None, **options: Unpack
     options
         `preset`, `tasks`, `jobs`, `scheduler` and `progress`: see `psn.api.Options`.
     """
-    return _launch("run", config, store, options)
+    from psn.analyses.run import Run
+
+    return _launch(Run, config, store, options)
 
 
 def compare(config: ConfigSource, store: str | Path | None = None, **options: Unpack[Options]) -> "Study":
     """Score the config's `compare` grid; `.result("grid")` is the table. The parameters are those of `run`."""
-    return _launch("compare", config, store, options)
+    from psn.analyses.comparison import Compare
+
+    return _launch(Compare, config, store, options)
 
 
 def init(*paths: str | Path, output: str | Path) -> str:
     """Look at files or study folders, write a commented config to `output`, and return its text."""
-    from psn.drafting import write_config
+    from psn.config.drafting import write_config
 
     return write_config(list(map(Path, paths)), Path(output))
 
@@ -68,21 +80,35 @@ def open(store: str | Path) -> "Study":
     return Study(Store(store))
 
 
-def _launch(command: Any, config: ConfigSource, store: str | Path | None, options: Options) -> "Study":
+def _launch(command: type["Build"], config: ConfigSource, store: str | Path | None, options: Options) -> "Study":
     from psn.study.launch import launch
 
     folder = Store(tempfile.mkdtemp(prefix="psn-") if store is None else store)
     if store is None:
         weakref.finalize(folder, shutil.rmtree, folder.path, ignore_errors=True)
-    launch(command, config, folder, report=store is not None, **options)
+    launch(command, config, folder, partial(_stage_results, folder, report=store is not None), **options)
     return Study(folder)
+
+
+def _stage_results(store: Store, manifest: Manifest, *, report: bool) -> None:
+    """Write the tables and the report aside. They move into place with the manifest."""
+    if not manifest.results:
+        return
+    from psn.report.page import is_current, write_report
+
+    study = Contents(store, manifest)
+    manifest.tables = list(study.results)
+    if report and not is_current(study):
+        write_report(study, store.staged / "report.html")
+    for name, table in study.results.items():
+        write_table(table.reset_index() if table.index.name else table, store.staged / "results" / f"{name}.csv")
 
 
 class Study(Contents):
     """A finished store. It loads only what is asked for."""
 
     def __repr__(self) -> str:
-        return f"Study({str(self.path)!r}, {self.manifest['patients']} patients)"
+        return f"Study({str(self.path)!r}, {self.manifest.patients} patients)"
 
     def neighbors(
         self,
@@ -107,18 +133,18 @@ class Study(Contents):
         exact
             For a patient who is no node, compute all twelve centralities by adding it to the graph.
         """
-        name, cohort, subjects = network_name(self.manifest, network), self.sheets(network), None
+        name, cohort, subjects = self.manifest.network_name(network), self.sheets(network), None
         if layers or (exact and not cohort.people["is_node"][cohort.row_of(str(patient))]):
-            from psn.study.newcomers import Newcomers
+            from psn.pipeline.newcomers import Newcomers
 
-            own = {
+            stored = {
                 layer: table.loc[[patient]]
-                for layer in self.manifest["layers"]
+                for layer in self.manifest.layers
                 if patient in (table := self.layer(layer)).index
             }
-            tables = (layers, clinical) if layers else (own, self.clinical.loc[[patient]])
+            tables = (layers, clinical) if layers else (stored, self.clinical.loc[[patient]])
             subjects = Newcomers(self.store, self.manifest, *tables, only=str(patient)).sheets(name, exact)
-        return Neighbourhood(Lookup(cohort, self.manifest["time_scales"], subjects).page(str(patient), k, name))
+        return Neighbourhood(Lookup(cohort, self.manifest.tasks, subjects).page(str(patient), k, name))
 
     def predict(
         self, layers: Mapping[str, Source], clinical: Source | None = None, *, adapt: bool = False
@@ -128,33 +154,36 @@ class Study(Contents):
         `adapt` maps a batch from another platform onto the training distribution, feature by feature.
         It assumes a similar mix of patients, and makes each one's result depend on the batch.
         """
-        from psn.study.newcomers import Newcomers
+        from psn.pipeline.newcomers import Newcomers
 
-        self._fitted("predictor")
-        return Newcomers(self.store, self.manifest, layers, clinical, adapt=adapt).predictions()
+        fit = self._fit()
+        return Newcomers(self.store, self.manifest, layers, clinical, adapt=adapt).predictions(fit)
 
     def survival_curves(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """From what `predict` returned, each patient's curve: `task`, `sample_id`, `time`, `survival`."""
-        tasks = {name: entry for name, entry in self._fitted("tasks").items() if entry["kind"] == "survival"}
-        if not tasks:
+        curves = {}
+        for name, task in self._fit().tasks.items():
+            columns = predictions.rename(columns=lambda column, prefix=f"{name}_": column.removeprefix(prefix))
+            of_task = predictions.columns.str.startswith(f"{name}_")
+            if (found := self.store.load(task.vote).curves(columns.loc[:, of_task])) is not None:
+                curves[name] = found
+        if not curves:
             raise InputError("The study has no survival task, so it has no survival curves.")
-        curves = {
-            name: self.store.load(entry["vote"]).curves(predictions[f"{name}_risk"]) for name, entry in tasks.items()
-        }
         return pd.concat(curves, names=["task"]).reset_index("task").reset_index(drop=True)
 
     def report(self, path: str | Path) -> None:
         """Write the report, as `run` does into the store."""
         from psn.report.page import write_report
 
-        self._fitted("comparison" if "comparison" in self.manifest else "results")
+        if not self.manifest.comparison:
+            self._fit()
         write_report(self, Path(path))
 
     def export(
         self, output: str | Path, *, network: str | None = None, features: str | None = None, attached: bool = False
     ) -> None:
         """By extension: a network as CSV, GraphML or Cytoscape JSON; features as CSV; everything as h5mu."""
-        from psn.store.export import export
+        from psn.results.export import export
 
         export(self, Path(output), network, features, attached)
 

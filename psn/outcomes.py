@@ -1,7 +1,7 @@
-"""What a task predicts: a label or a censored time, known for some patients."""
+"""What a task predicts, known for some patients. Each kind of task has its own subclasses."""
 
 from dataclasses import dataclass, fields, replace
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,28 @@ import pandas as pd
 from psn.errors import InputError
 from psn.stored import Stored
 
-Kind = Literal["label", "survival"]
+
+class ScoreForm(Stored):
+    """The scores that voters give for a kind of outcome, and how to get them from a fitted model."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one patient's scores."""
+        return ()
+
+    def of(self, model: Any, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def aligned(self, model: Any, scores: np.ndarray) -> np.ndarray:
+        """Scores that the model gave by itself, in the task's shape."""
+        return scores
 
 
 @dataclass(eq=False)
 class Outcome(Stored):
     """The known outcomes of one task. Every field has one entry per patient."""
 
-    kind: ClassVar[Kind]
+    FEWEST_TO_TELL: ClassVar[int] = 20  # among fewer patients, a column can match the outcome by chance
     patients: pd.Index
     group: np.ndarray  # rows with the same value are specimens of one person, and stay together in folds
 
@@ -40,47 +54,39 @@ class Outcome(Stored):
         """Whether there is enough to fit a model at all."""
         raise NotImplementedError
 
-
-@dataclass(eq=False)
-class Labels(Outcome):
-    kind: ClassVar[Kind] = "label"
-    label: np.ndarray
+    @property
+    def score_form(self) -> ScoreForm:
+        raise NotImplementedError
 
     @property
-    def y(self) -> np.ndarray:
-        return self.label
+    def fit_inputs(self) -> dict[str, np.ndarray]:
+        """What a model may ask for beside `y`, through `ModelTags.fit_inputs`."""
+        return {"groups": self.group}
+
+    def columns(self, patients: pd.Index) -> dict[str, np.ndarray]:
+        """Plain arrays with a row for each of these patients, and a gap where the outcome is unknown."""
+        raise NotImplementedError
 
     @property
-    def strata(self) -> np.ndarray:
-        return np.unique(self.label, return_inverse=True)[1]
+    def residuals(self) -> np.ndarray:
+        """Each patient's (rows) outcome minus what the cohort leads one to expect."""
+        raise NotImplementedError
 
-    @property
-    def is_learnable(self) -> bool:
-        return bool(np.count_nonzero(np.bincount(self.strata) >= 2) >= 2)
+    def concordance(self, foretold: np.ndarray) -> float:
+        """How well estimates of the `residuals` rank the patients; 0.5 is chance."""
+        raise NotImplementedError
+
+    def is_restated_by(self, column: pd.Series) -> bool:
+        """Whether a clinical column is the outcome in other codes."""
+        known = column[self.patients].notna().to_numpy()
+        codes, strata = pd.factorize(column[self.patients][known])[0], self.strata[known]
+        pairs = set(zip(codes, strata, strict=True))
+        return known.sum() >= self.FEWEST_TO_TELL and 1 < len(set(strata)) == len(set(codes)) == len(pairs)
 
 
-@dataclass(eq=False)
-class Survival(Outcome):
-    kind: ClassVar[Kind] = "survival"
-    time: np.ndarray
-    event: np.ndarray
-    subgroup: np.ndarray  # 1 for those among whom low predicted survival is tested, 0 for the rest, −1 if unknown
-
-    @property
-    def has_two_groups(self) -> bool:
-        return bool((self.subgroup == 0).any() and (self.subgroup == 1).any())
-
-    @property
-    def y(self) -> np.ndarray:
-        return survival_target(self.time, self.event)
-
-    @property
-    def strata(self) -> np.ndarray:
-        return self.event.astype(np.int64)
-
-    @property
-    def is_learnable(self) -> bool:
-        return bool(self.event.sum() >= 3)
+def placed(wanted: pd.Index, patients: pd.Index, values: np.ndarray, gap: Any) -> np.ndarray:
+    """The rows of `values`, which belong to `patients`, in the order of `wanted`. Anyone else gets `gap`."""
+    return np.concatenate([values, np.full((1, *values.shape[1:]), gap, values.dtype)])[patients.get_indexer(wanted)]
 
 
 def survival_target(time: np.ndarray, event: np.ndarray) -> np.ndarray:

@@ -1,8 +1,14 @@
 """The report's figures as matplotlib figures. Each takes a study, as `psn.run` or `psn.open` returns it."""
 
+from matplotlib.figure import Figure
+
 from psn.report.grid_figures import grid
-from psn.report.network_figures import degrees, heat_map, module_survival
-from psn.report.task_figures import calibration, confusion, kaplan_meier, models, predicted_time, roc, vote_weights
+from psn.report.kinds import renderer_of
+from psn.report.kinds.label import confusion, roc
+from psn.report.kinds.survival import kaplan_meier, module_survival, predicted_time
+from psn.report.network_figures import degrees, heat_map
+from psn.report.task_figures import fitted_task, models, vote_weights
+from psn.results.contents import Contents
 
 __all__ = [
     "calibration",
@@ -17,3 +23,9 @@ __all__ = [
     "roc",
     "vote_weights",
 ]
+
+
+def calibration(study: Contents, task: str) -> Figure:
+    """Predicted against observed shares in five groups of patients: per class, or at each horizon."""
+    fitted_task(study, task)
+    return renderer_of(study, task).calibration(study, task)

@@ -1,6 +1,5 @@
 """Featurizers and models by name: psn's own, other packages' entry points, scikit-learn's classifiers."""
 
-import hashlib
 import inspect
 import logging
 import sys
@@ -11,7 +10,9 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
+from psn.engine.code import source_hash
 from psn.errors import InputError, suggestion
+from psn.notes import Note
 from psn.stored import Stored, is_ours
 
 Family = Literal["featurizer", "model"]
@@ -74,21 +75,20 @@ def find(family: Family, name: str) -> type:
 
 
 def source_of(cls: type) -> str:
-    """A hash of the file that defines a plugin. Without a file, one that never matches a cached step."""
+    """A hash of the files that define a plugin and its bases. Without a file, one that matches no cached step."""
     if is_ours(cls):
         return ""
-    file = Path(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else f"{_PROCESS}:{id(cls)}"
-
-
-def accepts(cls: type, option: str) -> bool:
-    return option in inspect.signature(cls).parameters
+    modules = dict.fromkeys(base.__module__ for base in cls.__mro__[:-1])
+    files = [Path(getattr(sys.modules.get(module), "__file__", None) or "") for module in modules]
+    if not all(file.is_file() for file in files):
+        return f"{_PROCESS}:{id(cls)}"
+    return f"{cls.__qualname__}:{source_hash(files)}"
 
 
 def create(family: Family, name: str, options: dict[str, Any], seed: int) -> Any:
     """An unfitted, seeded plugin that a store can keep once it is fitted."""
     cls = find(family, name)
-    if accepts(cls, "random_state"):
+    if "random_state" in inspect.signature(cls).parameters:
         options = {"random_state": seed, **options}
     return cls(**options) if is_ours(cls) else Refitted(family, name, options)
 
@@ -104,11 +104,11 @@ class Refitted(Stored):
         self.name = name
         self.options = options
 
-    def fit(self, *inputs: Any) -> Self:
-        self.inputs = list(inputs)
+    def fit(self, *inputs: Any, **keywords: Any) -> Self:
+        self.inputs, self.keywords = list(inputs), keywords
         fitted = find(self.family, self.name)(**self.options)
         try:
-            fitted.fit(*inputs)
+            fitted.fit(*inputs, **keywords)
         except ValueError as error:
             raise InputError(f"{self.name} could not be fitted: {error}") from error
         self._fitted = fitted
@@ -119,5 +119,10 @@ class Refitted(Stored):
             raise AttributeError(attribute)
         if "_fitted" not in vars(self):
             log.warning("%s is not part of psn, so it is refitted from its stored inputs and seed.", self.name)
-            self.fit(*self.inputs)
+            self.fit(*self.inputs, **self.keywords)
         return getattr(self._fitted, attribute)
+
+
+def notes_of(fitted: Any) -> list[Note]:
+    """What a fitted step says about its work. A plugin need say nothing, and may use plain strings."""
+    return [note if isinstance(note, Note) else Note(str(note)) for note in getattr(fitted, "notes_", ())]

@@ -13,7 +13,7 @@ from helpers import quick_study, written
 
 import psn
 from psn.cli import main
-from psn.study import cluster
+from psn.engine import cluster
 
 
 def wait_for(condition, seconds=120):
@@ -87,7 +87,34 @@ def test_a_grid_runs_on_workers_that_get_each_table_once_and_no_file(dask, tmp_p
     for received in logs.values():
         tables = [key for key in received if key.startswith("unchanged")]
         assert len(tables) == len(set(tables))
-    assert client.amm.running()
+
+
+def test_a_shared_cluster_is_left_as_it_was_found(dask):
+    client, _ = dask
+
+    def blas_threads(limit=None):
+        import scipy.linalg  # noqa: F401
+        from threadpoolctl import threadpool_info, threadpool_limits
+
+        threadpool_limits(limit, "blas")
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    before, manager_ran, done = client.run(blas_threads, 2), [], threading.Event()
+
+    def watch():
+        while not done.wait(0.02):
+            manager_ran.append(client.amm.running())
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        psn.build(quick_study(), scheduler=client.scheduler.address, progress=False)
+    finally:
+        done.set()
+        watcher.join()
+    assert set(manager_ran) == {True}
+    assert client.run(blas_threads) == before == dict.fromkeys(before, frozenset({2}))
+    wait_for(lambda: not client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
 
 
 def test_a_worker_with_other_code_is_refused(dask, monkeypatch):

@@ -8,7 +8,7 @@ from sklearn.linear_model import RidgeClassifier
 import psn
 from psn.cli import main
 from psn.measures.groups import anova, t_test, tukey
-from psn.study import fitting, voter
+from psn.pipeline import fitting, voter
 
 GRID = {
     "sources": ["each", "all"],

@@ -6,8 +6,9 @@ import pytest
 from helpers import quick_study, written
 
 import psn
+from psn.config.loading import load_config
+from psn.config.presets import presets
 from psn.errors import Problems
-from psn.study.config import load_config, presets
 
 BASE = """\
 clinical: {path: clinical.csv, covariates: [age]}

@@ -16,8 +16,8 @@ from helpers import quick_study, written
 from ruamel.yaml import YAML
 
 from psn.cli import main
+from psn.config.presets import presets
 from psn.demo import write_demo
-from psn.study.config import presets
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -9,9 +9,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import NuSVR
 from sklearn.utils import estimator_checks
 
+import psn
 from psn import models
-from psn.models.base import Neighbourhoods, task_kind
+from psn.models.base import Neighbourhoods
 from psn.outcomes import survival_target
+from psn.tasks.label.task import LabelTask
 
 SEARCH = {"sizes": (1, 2), "population": 4, "generations": 1, "runs": 1, "folds": 2}
 CLASSIFIERS = [
@@ -78,8 +80,8 @@ def test_network_models_pass_the_checks_that_need_no_table(estimator, check):
 @pytest.mark.parametrize("estimator", [*CLASSIFIERS, *SURVIVAL, *ON_NETWORKS], ids=lambda own: type(own).__name__)
 def test_every_model_learns_in_a_grid_search(estimator):
     X, labels = groups(150, 8, gap=2)
-    y = labels if task_kind(type(estimator)) == "label" else lifetimes(2.0 * labels, censoring=0.5)
-    if estimator.reads_network:
+    y = labels if LabelTask.suits(type(estimator)) else lifetimes(2.0 * labels, censoring=0.5)
+    if estimator.tags.reads == "network":
         X = Neighbourhoods(network(X, neighbors=10).graph_.own_edges(), X[:, :0])
     options = {"random_state": [0, 1], "alpha": [0.5, 0.9], "neighbors": [5, 10]}
     grid = {name: values for name, values in options.items() if name in estimator.get_params()}
@@ -99,3 +101,31 @@ def test_an_unknown_time_is_refused(estimator):
     y["time"][4] = np.nan
     with pytest.raises(ValueError, match=r"rows .*4"):
         clone(estimator).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("model", "parameter"),
+    [
+        (models.RandomForest(cuts="bset"), "cuts"),
+        (models.RandomForest(trees=0), "trees"),
+        (models.RidgeLogistic(penalty="1"), "penalty"),
+        (models.SupportVectorMachine(costs=[]), "costs"),
+        (models.RidgeCox().set_params(covariate_penalty=-1), "covariate_penalty"),
+        (models.AcceleratedFailureTime(scale="logs"), "scale"),
+        (models.SupportVectorSurvival(search={"runs": 0}), "runs"),
+        (models.NeighbourhoodHazard(neighbors=2.5), "neighbors"),
+        (models.LabelPropagation(form="clamp"), "form"),
+    ],
+)
+def test_a_bad_parameter_is_refused(model, parameter):
+    X, labels = groups(40, 5)
+    with pytest.raises(psn.InputError, match=f"the parameter `{parameter}` is"):
+        model.fit(X, labels if LabelTask.suits(type(model)) else lifetimes(X[:, 0]))
+
+
+def test_numpy_values_are_good_parameters_and_featurizers_check_theirs_too():
+    X, labels = groups(40, 5)
+    assert models.SupportVectorMachine(costs=np.logspace(0, 1, 2), gammas=range(1, 3)).fit(X, labels).cost_ >= 1
+    assert len(models.RandomForest(trees=np.int64(3)).fit(X, labels).forest_.roots) == 3
+    with pytest.raises(psn.InputError, match="the parameter `score` is 'zed'"):
+        psn.featurizers.Diffusion(score="zed").fit(network(X).graph_)

@@ -1,15 +1,25 @@
 """Stores that earlier versions wrote open whole, and give what they gave."""
 
+import importlib
 import json
+import pkgutil
+import re
 import shutil
+import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+from helpers import quick_study
 from stores import plugins  # noqa: F401
 from stores.observe import observe
 
 import psn
-from psn.store.folder import FORMAT
+from psn.scaling import Scaler
+from psn.store.encoding import encode
+from psn.store.manifest import FORMAT
+from psn.store.types import BY_TAG, TYPES, declaration, revive
+from psn.stored import Stored, is_ours
 
 NAMES = ["default", "tranchevent2018", "grimes2018", "svr_nb", "plugins", "comparison", "networks"]
 
@@ -52,3 +62,41 @@ def test_a_frozen_store_gives_what_it_gave_and_is_not_rewritten(frozen, name, tm
         study.store.load(step.name)
     assert_holds(observe(frozen / name, tmp_path), json.loads((frozen / name / "expected.json").read_bytes()))
     assert contents(frozen / name) == before
+
+
+def test_the_newest_frozen_stores_hold_every_declared_type():
+    """Loading checks the fields. So no type's fields can change without a migration, or the test above fails."""
+    with tarfile.open(Path(__file__).parent / f"stores/format{FORMAT}.tar.xz") as archive:
+        states = b"".join(archive.extractfile(file).read() for file in archive if file.name.endswith("state.json"))
+    assert {tag.decode() for tag in re.findall(rb'"stored": \["(\w+)"', states)} == set(BY_TAG)
+
+
+def test_every_class_that_is_marked_as_stored_is_declared():
+    for module in pkgutil.walk_packages(psn.__path__, "psn."):
+        if module.name != "psn.__main__":
+            importlib.import_module(module.name)
+
+    def leaves(cls):
+        ours = [sub for sub in cls.__subclasses__() if is_ours(sub)]
+        return {leaf for sub in ours for leaf in leaves(sub)} if ours else {cls}
+
+    assert {declaration(cls).tag for cls in leaves(Stored)} <= set(BY_TAG)
+    assert len(BY_TAG) == len(TYPES)
+
+
+def test_a_field_that_is_not_declared_is_neither_written_nor_read():
+    scaler = Scaler().fit(np.eye(2))
+    state = declaration(Scaler).state_of(scaler)
+    scaler.centre_ = state["centre_"] = state.pop("mean_")
+    with pytest.raises(TypeError, match="undeclared fields"):
+        encode(scaler, [])
+    with pytest.raises(TypeError, match="differ from the declared"):
+        revive("scaler", 1, state)
+
+
+def test_a_run_into_an_old_store_leaves_nothing_of_it(frozen, tmp_path):
+    store = shutil.copytree(frozen / "grimes2018/store", tmp_path / "store")
+    before = set(store.glob("steps/*/"))
+    config = quick_study(40, seed=1, preset="none", features={}, voters={"cox": {"models": "cox", "layers": "all"}})
+    assert psn.run(config, store, progress=False).info()["format"] == FORMAT
+    assert not before & set(store.glob("steps/*/"))

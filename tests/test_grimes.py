@@ -8,8 +8,9 @@ import pytest
 from helpers import as_new, quick_study
 
 import psn
-from psn.outcomes import Survival
-from psn.study.scoring import HeldOut, SurvivalJudge
+from psn.tasks.base import HeldOut
+from psn.tasks.survival.outcome import Survival
+from psn.tasks.survival.scoring import SurvivalScorer
 
 
 def test_the_authors_predictions_give_the_recomputed_measures(reference):
@@ -20,7 +21,7 @@ def test_the_authors_predictions_give_the_recomputed_measures(reference):
             table.index, table.index.to_numpy(str), *(table[name].to_numpy() for name in ("days", "event", "high_risk"))
         )
         folds = (HeldOut(pd.DataFrame({"risk": -table[row.model], "time": table[row.model]}), vote),)
-        judge, published = (SurvivalJudge(outcome, 0, 0, [730, 1825], 365, rmse) for rmse in ("ipcw", "published"))
+        judge, published = (SurvivalScorer(outcome, 0, 0, [730, 1825], 365, rmse) for rmse in ("ipcw", "published"))
         scores, groups = judge.score(folds) | published.score(folds), judge.low_survival(folds)
         names = [
             "c_index",

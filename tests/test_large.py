@@ -102,7 +102,7 @@ def test_averaged_kernel_machines_rank_patients_as_one_does(both):
         lambda: regression.fit(X[:900], y[:900]).predict(X[900:]),
     ):
         assert stats.spearmanr(*both(work, 450))[0] > 0.95
-    assert "2 kernel machines" in machine.notes_[0]
+    assert "2 kernel machines" in machine.notes_[0].text
     held_out = both(lambda: machine.fit_out_of_fold(X, labels, np.arange(1200)[None] // 2 % 3)[0, :, 1], 450)
     assert stats.spearmanr(*held_out)[0] > 0.9
 

@@ -82,7 +82,7 @@ def test_jaccard_matches_scipy_and_a_patient_without_calls_has_no_edges():
     fitted = network(calls, neighbors="all")
     expected = rescaled(1 - cdist(calls, calls, "jaccard"))
     np.testing.assert_allclose(fitted.graph_.adjacency, expected, atol=1e-12)
-    assert fitted.notes_ == ["jaccard similarity", "1 patients have a constant profile and no edges"]
+    assert list(map(str, fitted.notes_)) == ["jaccard similarity", "1 patients have a constant profile and no edges"]
 
 
 def test_jaccard_counts_only_features_known_for_both():
@@ -130,7 +130,7 @@ def test_attaching_takes_the_nearest_nodes_and_those_whose_radius_holds_the_pati
 
 
 def test_too_many_neighbours_are_clamped_with_a_warning():
-    assert "warning: 10 patients allow 9 neighbours, not 20" in network(groups(10)[0]).notes_
+    assert "warning: 10 patients allow 9 neighbours, not 20" in map(str, network(groups(10)[0]).notes_)
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import as_new, quick_study
+from sklearn.naive_bayes import GaussianNB
 
 import psn
 from psn.featurizers import Featurizer
 from psn.models import RidgeCox
+from psn.models.tags import ModelTags
 
 
 @psn.register_featurizer("edge_count")
@@ -70,3 +72,27 @@ def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
     (blocked := tmp_path / "__pycache__").touch()  # a file stops even root from making that folder
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert subprocess.check_output([sys.executable, tmp_path / "frozen.py"], env=os.environ | homes).strip() == b"2"
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_plugin_is_told_whose_specimens_belong_together_also_when_refitted(tmp_path, declared):
+    told = []
+
+    class ByConvention(GaussianNB):
+        def fit(self, X, y, groups=None):
+            told.append(groups)
+            return super().fit(X, y)
+
+    class ByTags(ByConvention):
+        tags = ModelTags(fit_inputs=("groups",))
+
+        def fit(self, X, y, **keywords):
+            return super().fit(X, y, **keywords)
+
+    psn.register_model("grouped")(ByTags if declared else ByConvention)
+    config = quick_study(60, preset="none", split=None, features={}, evaluation={"mode": "none"})
+    config["clinical"]["path"]["person"], config["clinical"]["group"] = np.arange(60) // 2, "person"
+    psn.run(config | {"voters": {"mine": {"models": "grouped", "layers": "all"}}}, tmp_path, progress=False)
+    psn.open(tmp_path).predict(*as_new(config, ["SIM03"]))
+    assert len(told) == 1 + 5 + 1
+    assert all(set(np.unique(groups, return_counts=True)[1]) == {2} for groups in told)

@@ -61,7 +61,10 @@ def test_constant_and_empty_features_go_and_an_empty_row_lacks_the_layer():
     layer = PreparedLayer("genes").fit(values)
     prepared = layer.transform(values).values
     assert (list(prepared), len(prepared)) == (list(range(2, 10)), 39)
-    assert layer.notes_ == ["dropped 2 constant or empty features", "1 values (0.3%) are missing and are imputed"]
+    assert list(map(str, layer.notes_)) == [
+        "dropped 2 constant or empty features",
+        "1 values (0.3%) are missing and are imputed",
+    ]
     assert 4 not in PreparedLayer("genes", missing="drop").fit(values).transform(values).values
 
 
@@ -136,7 +139,7 @@ def test_log_variation_matches_the_chi_square_rule_and_skips_z_scores():
     assert list(LogVariation().fit(table(values), None).kept_) == list(expected)
     assert set(LogVariation(top=7).fit(table(values), None).kept_) == set(np.argsort(variance)[-7:])
     skipped = LogVariation().fit(table(stats.zscore(values)[:30]), None)
-    assert (len(skipped.kept_), "skipped" in skipped.notes_[0]) == (300, True)
+    assert (len(skipped.kept_), "skipped" in skipped.notes_[0].text) == (300, True)
 
 
 def test_only_skewed_covariates_are_logged():

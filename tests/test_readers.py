@@ -10,9 +10,10 @@ import psn
 from psn import InputError
 from psn.readers import delimited
 from psn.readers.layers import LayerFile
-from psn.readers.outcomes import read_labels, read_survival
 from psn.readers.settings import TableSettings
 from psn.readers.tables import read_text_table
+from psn.tasks.label.outcome import read_labels
+from psn.tasks.survival.reading import read_survival
 
 
 def read(source, known=(), **options):

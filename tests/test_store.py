@@ -7,14 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import as_new, quick_study, written
+from helpers import as_new, ids, quick_study, written
 
 import psn
+from psn.cli import main
 from psn.files import write_table
+from psn.pipeline import fitting
 from psn.report.page import is_current
 from psn.store.decoding import decode
 from psn.store.folder import Store
-from psn.study import fitting
+
+EMPTY = {"dict": [[], []]}
 
 
 @pytest.fixture
@@ -35,10 +38,58 @@ def test_a_store_holds_only_json_and_plain_arrays(fitted):
         )
 
 
-@pytest.mark.parametrize("name", [("subprocess", "Popen"), ("psn.store.folder", "Store"), ("psn.api", "Path")])
-def test_a_store_cannot_name_arbitrary_classes(name):
-    with pytest.raises(psn.InputError, match="no fitted step"):
-        decode({"object": [*name, {"dict": [[], []]}]}, None)
+@pytest.mark.parametrize(
+    "form", [{"object": ["subprocess", "Popen", EMPTY]}, {"stored": ["store.folder:Store", 1, EMPTY]}]
+)
+def test_a_store_cannot_name_arbitrary_classes(form):
+    with pytest.raises(ValueError, match="this psn knows no"):
+        decode(form, None)
+
+
+def test_a_withdrawn_patient_is_gone_after_a_rerun(tmp_path):
+    config = quick_study(60, compare={"sources": "expression", "features": "classical"})
+
+    def is_anywhere(patient):
+        return any(patient in file.read_bytes().replace(b"\0", b"") for file in tmp_path.rglob("*") if file.is_file())
+
+    psn.compare(config, tmp_path, progress=False)
+    both = psn.run(config, tmp_path, progress=False)
+    assert {"grid", "metrics"} <= set(psn.open(tmp_path).results)
+    assert is_anywhere(b"SIM17")
+    layers = {name: table.drop("SIM17", errors="ignore") for name, table in config["layers"].items()}
+    clinical = config["clinical"] | {"path": config["clinical"]["path"].drop("SIM17")}
+    psn.run(config | {"layers": layers, "clinical": clinical}, tmp_path, progress=False)
+    assert not is_anywhere(b"SIM17")
+    with pytest.raises(psn.InputError, match="open the store anew"):
+        both.layer("expression")
+
+
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    """A store whose rows of the layer take several megabytes, and the file that holds them."""
+    layer = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3000)), ids(400))
+    config = {"layers": {"genes": layer}, "preset": "none"}
+    study = psn.build(config, tmp_path_factory.mktemp("wide"), progress=False)
+    files = (study.path / "steps" / study.manifest.networks["genes"].layer_sheet).glob("*.npy")
+    return study, max(files, key=lambda file: file.stat().st_size).relative_to(study.path)
+
+
+@pytest.mark.parametrize("damaged", ["the patient's row", "a neighbour's row", "the header", "another row"])
+def test_a_look_up_verifies_what_it_reads_and_no_more(wide, tmp_path, capsys, damaged):
+    study, name = wide
+    page, file = study.neighbors("P00200", 1), shutil.copytree(study.path, tmp_path / "store") / name
+    neighbour = int(page.table["sample_id"].item()[1:])
+    row = {"the patient's row": 200, "a neighbour's row": neighbour}.get(damaged, 100 if neighbour > 200 else 300)
+    if damaged == "the header":
+        file.write_bytes(file.read_bytes().replace(b"<f4", b">f4", 1))
+    else:
+        np.load(file, "r+")[row, -1] += 1
+    code = main(["neighbors", str(tmp_path / "store"), "P00200", "-k", "1", "--json"])
+    printed = capsys.readouterr()
+    if damaged == "another row":
+        assert (code, json.loads(printed.out)) == (0, page.data)
+    else:
+        assert (code, printed.out, "is damaged" in printed.err) == (2, "", True)
 
 
 def test_columns_that_the_config_does_not_name_are_not_stored(tmp_path):
@@ -56,7 +107,7 @@ def test_a_second_run_repeats_only_what_changed(fitted, copy, monkeypatch):
     assert psn.run(config, copy, progress=False).manifest == study.manifest
     assert steps(copy) == steps(study.path)
     changed = psn.run(config | {"vote": {"repeats": 1, "shrinkage": 1}}, copy, progress=False)
-    assert changed.manifest["networks"] == study.manifest["networks"]
+    assert changed.manifest.networks == study.manifest.networks
     assert not changed.predictions.equals(study.predictions)
 
 
@@ -98,7 +149,7 @@ def test_text_stays_text_in_spreadsheets(tmp_path):
 @pytest.mark.parametrize("victim", ["manifest.json", "state.json", "0.npy"])
 @pytest.mark.parametrize("harm", ["cut", "altered", "deleted"])
 def test_a_damaged_store_gives_a_clear_error(fitted, copy, victim, harm):
-    file = copy / victim if victim == "manifest.json" else copy / "steps" / fitted[0].manifest["results"] / victim
+    file = copy / victim if victim == "manifest.json" else copy / "steps" / fitted[0].manifest.fit.results / victim
     content = file.read_bytes()
     altered = content[:-1] + b"\x01" if victim == "0.npy" else content.replace(b'"vote"', b'"veto"')
     file.unlink() if harm == "deleted" else file.write_bytes(content[:-9] if harm == "cut" else altered)
@@ -143,7 +194,7 @@ def test_a_killed_run_leaves_the_last_result_and_resumes(fitted, copy, tmp_path)
     pd.testing.assert_frame_equal(
         psn.run(changed, copy, progress=False).metrics, psn.run(changed, progress=False).metrics
     )
-    assert len(steps(copy)) == counts[4]
+    assert len(steps(copy)) == counts[0]
     assert {file.stem for file in copy.glob("results/*")} == set(psn.open(copy).results)
 
 

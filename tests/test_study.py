@@ -11,8 +11,8 @@ from helpers import QUICK_FEATURES, as_new, ids, quick_study, written
 from sklearn.metrics import balanced_accuracy_score
 
 import psn
+from psn.pipeline import fitting
 from psn.report.summary import protocol, verdict
-from psn.study import fitting
 
 QUICK_PAPER = {"preset": "tranchevent2018", "vote": {"repeats": 1, "folds": 3}}
 SCREENED = {

@@ -4,8 +4,10 @@ from helpers import lifetimes
 from scipy import special
 
 from psn.measures.curves import kaplan_meier
-from psn.models.vote import HardVote, SoftVote, SurvivalVote, shrunk_weights
 from psn.outcomes import survival_target
+from psn.tasks.label.vote import HardVote, SoftVote
+from psn.tasks.survival.vote import SurvivalVote
+from psn.tasks.vote import shrunk_weights
 
 
 def test_weights_follow_skill_and_shrink_towards_equal():

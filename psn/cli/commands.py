@@ -98,7 +98,7 @@ def run(config: Path, /, *, options: RunOptions) -> None:
     from psn.cli import show
 
     study = psn.run(config, **options.keywords())
-    (show.results if "results" in study.manifest else show.overview)(study)
+    (show.results if study.manifest.fit else show.overview)(study)
 
 
 @app.command(sort_key=2.5)

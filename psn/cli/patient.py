@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from psn.explain.lookup import Lookup, Sheets, network_name
+from psn.explain.lookup import Lookup, Sheets
 from psn.explain.text import page_text
 from psn.store.folder import Store
 
@@ -14,10 +14,9 @@ from psn.store.folder import Store
 def look_up(folder: Path, patient: str, k: int, network: str | None) -> dict[str, Any]:
     store = Store(folder)
     manifest = store.manifest()
-    name = network_name(manifest, network)
-    return Lookup(Sheets.of_cohort(manifest, partial(store.load, verify=False), name), manifest["time_scales"]).page(
-        patient, k, name
-    )
+    name = manifest.network_name(network)
+    sheets = Sheets.of_cohort(manifest, partial(store.load, by_rows=True), name)
+    return Lookup(sheets, manifest.tasks).page(patient, k, name)
 
 
 def show_page(page: dict[str, Any], k: int, *, as_json: bool, html: Path | None) -> None:

@@ -5,57 +5,46 @@ from pathlib import Path
 
 import pandas as pd
 
+from psn import terminal
 from psn.api import Study
-from psn.explain import text
 from psn.report import summary
-from psn.store.contents import approximations, notes
+from psn.tasks.kinds import TASKS
 
 log = logging.getLogger("psn")
 
 _MOST_MODELS = 20  # the rest are in metrics.csv and the report
-_HEADLINE = [
-    "model",
-    "c_index",
-    "integrated_brier",
-    "squared_correlation",
-    "mean_absolute_error",
-    "search_fitness",
-    "search_fitness_permuted",
-    "accuracy",
-    "balanced_accuracy",
-    "mcc",
-    "auc",
-]
 
 
 def _table(table: pd.DataFrame) -> None:
-    print(text.table(list(table), table.to_numpy(object).tolist()))
+    print(terminal.table(list(table), table.to_numpy(object).tolist()))
 
 
 def _heading(study: Study) -> None:
-    config = study.manifest["config"]
-    print(f"{config['title'] or study.path}: {study.manifest['patients']} patients, preset {config['preset']}\n")
+    manifest = study.manifest
+    print(f"{manifest.title or study.path}: {manifest.patients} patients, preset {manifest.preset}\n")
 
 
 def overview(study: Study) -> None:
     _heading(study)
     _table(summary.layer_table(study.manifest))
     _table(summary.network_table(study.manifest))
-    for subject, note in notes(study.manifest):
+    for subject, note in study.manifest.notes():
         print(f"{subject}: {note}")
-    if "tasks" in study.manifest:
-        print(f"\nFitted tasks: {', '.join(study.manifest['tasks'])}. {summary.protocol(study.manifest)}")
+    if study.manifest.fit:
+        print(f"\nFitted tasks: {', '.join(study.manifest.fitted_tasks)}. {summary.protocol(study.manifest)}")
 
 
 def results(study: Study) -> None:
     _heading(study)
     metrics = study.metrics
     for task in metrics["task"].unique():
-        scores = summary.score_table(metrics, task).filter(_HEADLINE)
+        scores = summary.score_table(metrics, task).filter(
+            ["model", *TASKS[study.manifest.tasks[task].kind].brief_measures]
+        )
         more = f" (the first {_MOST_MODELS} of {len(scores)} models)" if len(scores) > _MOST_MODELS else ""
         print(f"Task {task}{more}")
         _table(scores[:_MOST_MODELS])
-        if "comparisons" in study.manifest["tables"]:
+        if "comparisons" in study.manifest.tables:
             print(summary.verdict(study.result("comparisons"), task), end="\n\n")
     _closing(study)
 
@@ -71,7 +60,7 @@ def comparison(study: Study) -> None:
 
 def _closing(study: Study) -> None:
     print(summary.protocol(study.manifest))
-    if named := approximations(study.manifest):
+    if named := study.manifest.approximations:
         print(f"Approximate at this size: {'; '.join(named)}.")
     print(f"Tables: {study.path / 'results'}\nReport: {study.path / 'report.html'}")
 

@@ -7,24 +7,16 @@ from typing import Any
 import numpy as np
 
 from psn.errors import InputError, suggestion
-from psn.measures.curves import kaplan_meier
+from psn.store.manifest import Manifest, TaskEntry
+from psn.tasks import summary_of
 
 _FEATURES = 3  # shown for each similarity
-_CURVE_POINTS = 60
 
 
 def plain(value: Any) -> Any:
     """A NumPy scalar as JSON has it; a gap is None."""
     value = value.item() if isinstance(value, np.generic) else value
     return None if value == "" or value != value else value
-
-
-def network_name(manifest: dict[str, Any], name: str | None) -> str:
-    """The given name, checked, or else the fused network's."""
-    names = manifest["networks"]
-    if name and name not in names:
-        raise InputError(f"The study has no network {name!r}. {suggestion(name, names)}")
-    return name or next(name for name in names if name.partition("@")[0] == "fused")
 
 
 @dataclass
@@ -38,15 +30,15 @@ class Sheets:
     flags: np.ndarray | None
 
     @classmethod
-    def of_cohort(cls, manifest: dict[str, Any], load: Callable[[str], Any], name: str) -> "Sheets":
-        entry = manifest["networks"][name]
-        layers = {layer: load(manifest["networks"][own]["layer_sheet"]) for layer, own in entry["layers"].items()}
-        predictions = {task: load(own["sheet"]) for task, own in manifest.get("tasks", {}).items()}
-        flags = load(manifest["flags"]) if predictions else None
-        return cls(load(manifest["people"]), load(entry["sheet"]), layers, predictions, flags)
+    def of_cohort(cls, manifest: Manifest, load: Callable[[str], Any], name: str) -> "Sheets":
+        entry = manifest.networks[name]
+        layers = {layer: load(str(manifest.networks[network].layer_sheet)) for layer, network in entry.layers.items()}
+        predictions = {name: load(task.sheet) for name, task in manifest.fitted_tasks.items()}
+        flags = load(manifest.fit.flags) if manifest.fit else None
+        return cls(load(manifest.people), load(entry.sheet), layers, predictions, flags)
 
     def row_of(self, patient: str) -> int:
-        ids = self.people["ids"]
+        ids = np.asarray(self.people["ids"])
         if not len(found := np.flatnonzero(ids == patient)):
             raise InputError(f"There is no patient {patient!r}. {suggestion(patient, ids)}")
         return int(found[0])
@@ -61,7 +53,7 @@ class Sheets:
             voters = zip(sheet["voters"], sheet["shares"][row].tolist(), sheet["opinions"][row].tolist(), strict=True)
             found[task] = {name: plain(column[row]) for name, column in sheet["columns"].items()}
             found[task]["voters"] = [
-                {"voter": name, "share": share, "opinion": plain(own)} for name, share, own in voters
+                {"voter": name, "share": share, "opinion": plain(opinion)} for name, share, opinion in voters
             ]
         return found
 
@@ -79,8 +71,9 @@ class Sheets:
 class Lookup:
     """Looks up `subjects`, by default the cohort's own patients, among the cohort's nodes."""
 
-    def __init__(self, cohort: Sheets, tasks: dict[str, Any], subjects: Sheets | None = None) -> None:
+    def __init__(self, cohort: Sheets, tasks: dict[str, TaskEntry], subjects: Sheets | None = None) -> None:
         self.cohort, self.tasks, self.subjects = cohort, tasks, subjects or cohort
+        self.summaries = {name: summary_of(task.kind) for name, task in tasks.items()}
 
     def page(self, patient: str, k: int, network: str) -> dict[str, Any]:
         """What `psn neighbors --json` prints."""
@@ -92,12 +85,13 @@ class Lookup:
                 f"Patient {patient!r} has no usable data for the network {network!r}. Try another network."
             )
         rows, place = self.place(row, k)
-        for neighbour, own in zip(place["neighbors"], rows, strict=True):
-            neighbour["facts"] = self.cohort.facts(own)
+        for neighbour, position in zip(place["neighbors"], rows, strict=True):
+            neighbour["facts"] = self.cohort.facts(position)
         return {**self.subjects.profile(row), "network": network, **place, "cohort_outcomes": self.cohort_outcomes()}
 
     def cohort_outcomes(self) -> dict[str, Any]:
-        return self.outcomes(np.flatnonzero(self.cohort.people["is_node"]))
+        summaries = self.outcomes(np.flatnonzero(self.cohort.people["is_node"]))
+        return {task: {"kind": self.tasks[task].kind} | summary for task, summary in summaries.items()}
 
     def place(self, row: int, k: int) -> tuple[np.ndarray, dict[str, Any]]:
         """The neighbours' rows, and the patient's place in the network."""
@@ -109,7 +103,7 @@ class Lookup:
             {
                 "sample_id": sample,
                 "similarity": weight,
-                "layers": {name: own[at] for name, own in layers.items() if own[at]},
+                "layers": {name: likeness[at] for name, likeness in layers.items() if likeness[at]},
             }
             for at, (sample, weight) in enumerate(
                 zip(people["ids"][rows].tolist(), sheet["weights"][edges].tolist(), strict=True)
@@ -133,8 +127,8 @@ class Lookup:
         present = np.flatnonzero(theirs["at"][rows] >= 0)
         if ours["at"][row] < 0 or not len(present):
             return found
-        own, others = ours["rows"][ours["at"][row]], theirs["rows"][theirs["at"][rows[present]]]
-        similarity, deviation, parts = theirs["measure"].explain(own, others)
+        profile, others = ours["rows"][ours["at"][row]], theirs["rows"][theirs["at"][rows[present]]]
+        similarity, deviation, parts = theirs["measure"].explain(profile, others)
         count = min(_FEATURES, parts.shape[1])
         for at, value, part, top in zip(
             present, similarity.tolist(), parts, np.argpartition(parts, -count)[:, -count:], strict=True
@@ -145,40 +139,10 @@ class Lookup:
         return found
 
     def outcomes(self, rows: np.ndarray) -> dict[str, Any]:
-        """Per task, the label mix or the Kaplan–Meier estimate of those patients whose outcome is known."""
-        found: dict[str, Any] = {}
-        for task, outcome in self.cohort.people["outcomes"].items():
-            if "label" in outcome:
-                labels = outcome["label"][rows]
-                classes, counts = np.unique(labels[labels != ""], return_counts=True)
-                found[task] = {
-                    "patients": int(counts.sum()),
-                    "labels": dict(zip(classes.tolist(), counts.tolist(), strict=True)),
-                }
-            else:
-                known = rows[~np.isnan(outcome["time"][rows])]
-                found[task] = _survival(outcome["time"][known], outcome["event"][known], self.tasks[task])
-        return found
-
-
-def _survival(time: np.ndarray, event: np.ndarray, task: dict[str, Any]) -> dict[str, Any]:
-    summary = {
-        "patients": len(time),
-        "events": int(event.sum()),
-        "unit": task["unit"],
-        "median": None,
-        "at": {},
-        "curve": [],
-    }
-    if not len(time):
-        return summary
-    curve = kaplan_meier(time, event)
-    times = curve.times[:: -(len(curve.times) // _CURVE_POINTS + 1)][::-1]
-    reached, settled = curve.times[curve.values[1:] <= 0.5], np.inf if not curve.values[-1] else time.max()
-    return summary | {
-        "median": float(reached[0]) if len(reached) else None,
-        "at": {
-            f"{horizon:.12g}": float(curve.at(horizon)) if horizon <= settled else None for horizon in task["horizons"]
-        },
-        "curve": np.c_[times, curve.at(times)].tolist(),
-    }
+        """Per task, a summary of those of these patients whose outcome is known."""
+        return {
+            task: self.summaries[task].summarise(
+                {name: column[rows] for name, column in columns.items()}, self.tasks[task].settings
+            )
+            for task, columns in self.cohort.people["outcomes"].items()
+        }

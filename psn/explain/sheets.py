@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from psn.graph import Edges, as_sparse
-from psn.outcomes import Labels, Outcome, Survival
+from psn.outcomes import Outcome, placed
 
 Sheet = dict[str, Any]
 
@@ -20,30 +20,19 @@ def _text(cells: Any) -> np.ndarray:
     return pd.Series(cells, dtype=object).fillna("").to_numpy(str)
 
 
-def _placed(ids: pd.Index, patients: pd.Index, values: np.ndarray, gap: Any) -> np.ndarray:
-    return np.concatenate([values, np.full((1, *values.shape[1:]), gap, values.dtype)])[patients.get_indexer(ids)]
-
-
 def people_sheet(facts: pd.DataFrame, groups: np.ndarray, nodes: pd.Index, outcomes: dict[str, Outcome]) -> Sheet:
-    ids, tasks = facts.index, {}
-    for task, outcome in outcomes.items():
-        if isinstance(outcome, Survival):
-            time, event = (
-                _placed(ids, outcome.patients, *pair) for pair in ((outcome.time, np.nan), (outcome.event, False))
-            )
-            tasks[task] = {"time": time, "event": event}
-        elif isinstance(outcome, Labels):
-            tasks[task] = {"label": _placed(ids, outcome.patients, outcome.label, "")}
+    ids = facts.index
+    tasks = {task: outcome.columns(ids) for task, outcome in outcomes.items()}
     columns = {name: _text(column) for name, column in facts.loc[:, ~facts.columns.duplicated()].items()}
     return {"ids": _text(ids), "groups": groups, "is_node": ids.isin(nodes), "facts": columns, "outcomes": tasks}
 
 
 def layer_sheet(ids: pd.Index, network: Any, *profiles: Any) -> Sheet:
     """The rows that the layer's similarity compares, and that measure without its nodes."""
-    table = pd.concat([own.values for own in profiles if len(own.values)] or [profiles[0].values])
+    table = pd.concat([group.values for group in profiles if len(group.values)] or [profiles[0].values])
     table = table[network.is_varied(table.to_numpy())]
     measure = copy.copy(network.similarity_)
-    rows, measure.nodes_ = measure.embed(table.to_numpy()).astype(np.float32), None
+    rows, measure.nodes_ = measure.embed(table.to_numpy()).astype(np.float32, order="C"), None
     return {
         "measure": measure,
         "is_graded": network.measure_ != "gower" and len(np.unique(table.to_numpy()[:50, :1000])) > 10,
@@ -75,18 +64,20 @@ def network_sheet(
         first = modularity.values_.filter(regex=f"^{modularity.values_.columns[0].rpartition('_')[0]}_").to_numpy()
         shares = np.vstack(
             [
-                first if own else np.nan_to_num(edges.mean_of(first))
-                for edges, own in zip(groups, are_nodes, strict=True)
+                first if are_own else np.nan_to_num(edges.mean_of(first))
+                for edges, are_own in zip(groups, are_nodes, strict=True)
             ]
         )
-        sheet["module"] = _placed(ids, patients, (1 + shares.argmax(axis=1)) * shares.any(axis=1), 0)
+        sheet["module"] = placed(ids, patients, (1 + shares.argmax(axis=1)) * shares.any(axis=1), 0)
     if centrality is not None:
         extend = centrality.as_nodes if exact else centrality.from_own_edges
-        tables = [centrality.values_ if own else extend(edges) for edges, own in zip(groups, are_nodes, strict=True)]
+        tables = [
+            centrality.values_ if are_own else extend(edges) for edges, are_own in zip(groups, are_nodes, strict=True)
+        ]
         values = np.vstack([table.to_numpy() for table in tables])
         sheet["percentiles"] = {
-            name: _placed(ids, patients, _percentiles(own, nodes.to_numpy()), np.nan)
-            for own, (name, nodes) in zip(values.T, centrality.values_.items(), strict=True)
+            name: placed(ids, patients, _percentiles(column, nodes.to_numpy()), np.nan)
+            for column, (name, nodes) in zip(values.T, centrality.values_.items(), strict=True)
         }
     return sheet
 
@@ -105,16 +96,17 @@ def prediction_sheet(ids: pd.Index, voters: list[str], bases: list[tuple[str, pd
         tables.append(prediction.columns[rows].assign(basis=basis))
         shares.append(prediction.shares[rows])
         opinions.append(prediction.opinions[rows])
-    table = pd.concat([own for own in tables if len(own)])
+    table = pd.concat([table for table in tables if len(table)])
     first = ~table.index.duplicated()
     table, patients = table[first].reindex(ids), table.index[first]
     return {
         "columns": {
-            name: _text(own) if name in ("label", "basis") else own.to_numpy(float) for name, own in table.items()
+            name: column.to_numpy(float) if pd.api.types.is_numeric_dtype(column) else _text(column)
+            for name, column in table.items()
         },
         "voters": voters,
-        "shares": _placed(ids, patients, np.vstack(shares)[first], 0),
-        "opinions": _placed(ids, patients, np.vstack(opinions)[first], np.nan),
+        "shares": placed(ids, patients, np.vstack(shares)[first], 0),
+        "opinions": placed(ids, patients, np.vstack(opinions)[first], np.nan),
     }
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 
 from psn.measures.greenwood import kaplan_meier_table
 from psn.measures.logrank import logrank
-from psn.outcomes import Survival
 from psn.prepare.rank_test import rank_test
 from psn.scaling import unit_rows, z_scores
+from psn.tasks.survival.outcome import Survival
 
 _COEXPRESSED = 20
 

@@ -1,20 +1,10 @@
-"""A patient's page, and tables, as plain text. It imports nothing heavy."""
+"""A patient's page as plain text. It imports nothing heavy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-
-def cell(value: Any) -> str:
-    if value is None or value != value:
-        return ""
-    text = (f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}") if isinstance(value, float) else str(value)
-    return text if text.isprintable() else repr(text)  # no control character reaches the terminal
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    lines = [list(map(cell, row)) for row in [header, *rows]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines) + "\n"
+from psn.tasks import Summary, summary_of
+from psn.terminal import cell, table
 
 
 def neighbour_rows(page: dict[str, Any]) -> list[dict[str, Any]]:
@@ -42,19 +32,20 @@ def _lines(page: dict[str, Any]) -> Iterator[str]:
     if rows := neighbour_rows(page):
         yield "\n" + table(list(rows[0]), [list(row.values()) for row in rows])
         alike = [
-            [own["sample_id"], name, _pairs(layer["features"])]
-            for own in page["neighbors"][:3]
-            for name, layer in own["layers"].items()
+            [neighbour["sample_id"], name, _pairs(layer["features"])]
+            for neighbour in page["neighbors"][:3]
+            for name, layer in neighbour["layers"].items()
         ]
         yield table(["nearest", "layer", "features that they share most"], alike)
     for task, near in page["neighbourhood_outcomes"].items():
-        yield f"{task}\n  neighbours: {_outcome(near)}\n  cohort:     {_outcome(page['cohort_outcomes'][task])}"
+        cohort = page["cohort_outcomes"][task]
+        kind = summary_of(cohort["kind"])
+        yield f"{task}\n  neighbours: {_outcome(kind, near)}\n  cohort:     {_outcome(kind, cohort)}"
         if (vote := page["predictions"].get(task)) and vote["basis"]:
             values = {name: value for name, value in vote.items() if name not in ("basis", "voters")}
-            unreached = ", median not reached" if values.get("time", 0) is None else ""
-            yield f"  prediction: {_pairs(values)}{unreached} ({vote['basis']})"
+            yield f"  prediction: {_pairs(values)}{kind.prediction_remark(values)} ({vote['basis']})"
             yield "  voters:     " + ", ".join(
-                f"{own['voter']} {own['share']:.0%}" for own in vote["voters"] if own["share"] >= 0.005
+                f"{voter['voter']} {voter['share']:.0%}" for voter in vote["voters"] if voter["share"] >= 0.005
             )
     if page["module"]:
         yield f"\nmodule {page['module']}"
@@ -66,16 +57,5 @@ def _pairs(values: dict[str, Any]) -> str:
     return ", ".join(f"{cell(name)} {cell(value)}" for name, value in values.items() if value is not None)
 
 
-def _outcome(summary: dict[str, Any]) -> str:
-    if not summary["patients"]:
-        return "no known outcome"
-    if "labels" in summary:
-        return ", ".join(
-            f"{cell(name)} {count} ({count / summary['patients']:.0%})" for name, count in summary["labels"].items()
-        )
-    unit = f" {summary['unit']}" if summary["unit"] else ""
-    median = "not reached" if summary["median"] is None else cell(summary["median"]) + unit
-    free = "".join(
-        f", {share:.0%} event-free at {time}{unit}" for time, share in summary["at"].items() if share is not None
-    )
-    return f"{summary['events']} events among {summary['patients']}, median {median}{free}"
+def _outcome(kind: Summary, summary: dict[str, Any]) -> str:
+    return kind.outcome_text(summary) if summary["patients"] else "no known outcome"

@@ -37,6 +37,11 @@ def kaplan_meier(time: np.ndarray, event: np.ndarray) -> StepFunction:
     return StepFunction(times, np.r_[1, np.cumprod(1 - events / at_risk)])
 
 
+def survival_at(curve: StepFunction, horizon: float) -> float:
+    """A Kaplan–Meier estimate at one time. It is undefined (NaN) if follow-up ends sooner with survivors left."""
+    return float(curve.at(horizon)) if horizon <= curve.times[-1] or not curve.values[-1] else np.nan
+
+
 def cumulative_hazard(time: np.ndarray, event: np.ndarray, relative_hazard: np.ndarray | None = None) -> StepFunction:
     """Breslow's baseline, which without relative hazards is the Nelson–Aalen estimate."""
     times, events, at_risk = risk_table(time, event, relative_hazard)

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special
 
 from psn.measures.bootstrap import ratio
-from psn.measures.curves import kaplan_meier, risk_table
+from psn.measures.curves import StepFunction, kaplan_meier, risk_table, survival_at
 
 
 def kaplan_meier_table(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
@@ -17,3 +17,11 @@ def kaplan_meier_table(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
     columns = {"time": times, "at_risk": at_risk.astype(int), "events": events.astype(int), "survival": survival}
     bounds = {"error": survival * relative, "lower": survival / margin, "upper": np.minimum(survival * margin, 1)}
     return pd.DataFrame(columns | bounds)
+
+
+def survival_with_error(time: np.ndarray, event: np.ndarray, horizon: float) -> tuple[float, float]:
+    """The estimate at one time, and its standard error. Both are undefined for an empty group."""
+    if not len(time) or np.isnan(survival := survival_at(kaplan_meier(time, event), horizon)):
+        return np.nan, np.nan
+    table = kaplan_meier_table(time, event)
+    return survival, float(StepFunction(table["time"].to_numpy(), np.r_[0, table["error"]]).at(horizon))

@@ -12,6 +12,7 @@ from scipy import sparse
 from psn.graph import Edges, Matrix, PatientGraph, as_dense, as_sparse, is_approximated
 from psn.nearest import NearestNeighbours, entry_rows, heaviest, weighted
 from psn.networks.inference import Network, spread_out
+from psn.notes import Note
 from psn.scaling import reciprocal
 
 
@@ -35,7 +36,7 @@ class MeanFusion(Network):
         views = [_aligned(graph.own_edges(), nodes, nodes) for graph in graphs]
         self.held_ = _held(views)
         self.graph_ = PatientGraph(nodes, self._mean(views))
-        self.notes_ = [f"mean of {len(graphs)} networks"]
+        self.notes_ = [Note(f"mean of {len(graphs)} networks")]
         return self
 
     def attach(self, *views: Edges) -> Edges:
@@ -77,9 +78,9 @@ class SimilarityNetworkFusion(Network):
         nodes = _union(graphs)
         views = [_aligned(graph.own_edges(), nodes, nodes) for graph in graphs]
         self.inverse_degree_ = np.array([reciprocal(view.sum(axis=1)) for view in views])
-        self.notes_ = [f"SNF of {len(graphs)} networks, K = {self.neighbors}, T = {self.iterations}"]
+        self.notes_ = [Note(f"SNF of {len(graphs)} networks, K = {self.neighbors}, T = {self.iterations}")]
         if (smallest := np.count_nonzero(self.inverse_degree_, axis=1).min()) < self.neighbors:
-            self.notes_.append(f"warning: a network has only {smallest} linked patients, which is its K")
+            self.notes_.append(Note(f"a network has only {smallest} linked patients, which is its K", "warning"))
         fused = self._diffuse(views)
         self.nearest_ = NearestNeighbours(self.thin_to) if self.thin_to else None
         self.graph_ = PatientGraph(nodes, weighted(*self.nearest_.fit_links([fused])) if self.nearest_ else fused)
@@ -94,7 +95,9 @@ class SimilarityNetworkFusion(Network):
                 list(map(as_sparse, views)), self.neighbors, self.iterations, kept := 10 * max(self.thin_to, 20)
             )
             rounds = min(self.iterations, sparse_snf.ROUNDS)
-            self.notes_.append(f"approximate: SNF keeps each patient's {kept} heaviest weights, for {rounds} rounds")
+            self.notes_.append(
+                Note(f"SNF keeps each patient's {kept} heaviest weights, for {rounds} rounds", "approximate")
+            )
             return fused
         fused, self.onward_ = snf.cross_diffuse(list(map(as_dense, views)), self.neighbors, self.iterations)
         self.onward_sums_ = [onward.sum(axis=1) for onward in self.onward_]

@@ -13,6 +13,7 @@ from psn.limits import is_large
 from psn.nearest import NearestNeighbours, row_blocks, weighted
 from psn.networks.scale_free import ScaleFreeFit, choose_power, scale_free_fit
 from psn.networks.similarity import MEASURES, Gower, choose_measure
+from psn.notes import Note
 from psn.prepare.layer import Profiles
 from psn.stored import Stored
 
@@ -27,7 +28,7 @@ class Network(Stored):
     """A graph, and the frozen rule that attaches other patients to it."""
 
     graph_: PatientGraph
-    notes_: list[str]
+    notes_: list[Note]
 
     def attach(self, *inputs: Any) -> Edges:
         raise NotImplementedError
@@ -42,7 +43,7 @@ class LayerNetwork(Network):
     def fit(self, profiles: Profiles, settings: "NetworkSettings") -> Self:
         values, patients = profiles.values.to_numpy(), profiles.values.index
         self.measure_ = choose_measure(settings.similarity, values)
-        self.notes_ = [f"{self.measure_} similarity"]
+        self.notes_ = [Note(f"{self.measure_} similarity")]
         # In a clinical table, or where the features are few or all copies of one, equal values still tell something.
         alike = values.shape[1] < 3 or not (_varies(values[:1]).any() or _varies(values).any())
         self.keeps_constant_ = self.measure_ == "gower" or (alike and self.measure_ in ("euclidean", "affinity"))
@@ -51,7 +52,7 @@ class LayerNetwork(Network):
         if n < 2:
             raise InputError(f"only {n} patients have a profile that is not constant, and a network needs 2.")
         if n < len(values):
-            self.notes_.append(f"{len(values) - n} patients have a constant profile and no edges")
+            self.notes_.append(Note(f"{len(values) - n} patients have a constant profile and no edges"))
         if self.measure_ == "gower":
             levels = pd.Series(profiles.levels, profiles.values.columns, float).fillna(1).to_numpy()
             self.similarity_: Any = Gower(levels=levels)
@@ -63,7 +64,9 @@ class LayerNetwork(Network):
         self.nearest_: NearestNeighbours | None = None
         self.shortlists_ = settings.neighbors != "all" and is_large(n)
         if self.shortlists_:
-            self.notes_.append("approximate: neighbours come from a shortlist of twice their number, which caps ties")
+            self.notes_.append(
+                Note("neighbours come from a shortlist of twice their number, which caps ties", "approximate")
+            )
         if settings.neighbors == "all":
             similarity = np.vstack(list(self._node_blocks(n)))
             shares, base = None, self._rescale((similarity + similarity.T) / 2)
@@ -71,7 +74,7 @@ class LayerNetwork(Network):
         else:
             self.nearest_ = NearestNeighbours(min(settings.neighbors, n - 1), self.similarity_.floor)
             if n <= settings.neighbors:
-                self.notes_.append(f"warning: {n} patients allow {n - 1} neighbours, not {settings.neighbors}")
+                self.notes_.append(Note(f"{n} patients allow {n - 1} neighbours, not {settings.neighbors}", "warning"))
             found = [self._node_shortlists(n, self.nearest_.k)] if self.shortlists_ else self._node_blocks(n)
             shares, similarity = self.nearest_.fit_links(found)
             base = self._rescale(similarity)
@@ -83,13 +86,14 @@ class LayerNetwork(Network):
             rule = settings.scale_free
             fits = [ScaleFreeFit(power, *scale_free_fit(weights(power).sum(axis=1))) for power in rule.powers]
             (self.power_, index, slope), passed = choose_power(fits, rule.threshold, rule.negative_slope)
-            lead = "" if passed else "warning: no power gives a scale-free network; the nearest is "
-            self.notes_.append(f"{lead}power {self.power_:g} (scale-free index {index:.2f}, slope {slope:+.2f})")
+            chosen = f"power {self.power_:g} (scale-free index {index:.2f}, slope {slope:+.2f})"
+            failed = Note(f"no power gives a scale-free network; the nearest is {chosen}", "warning")
+            self.notes_.append(Note(chosen) if passed else failed)
         else:
             self.power_ = settings.power
         self.graph_ = PatientGraph(patients, spread_out(weights(self.power_), self.varied_, self.varied_))
         if not self.graph_.adjacency.max():
-            self.notes_.append("warning: no two patients share anything, so the network has no edges")
+            self.notes_.append(Note("no two patients share anything, so the network has no edges", "warning"))
         return self
 
     def attach(self, profiles: Profiles) -> Edges:

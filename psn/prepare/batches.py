@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from psn.notes import Note
 from psn.prepare.combat import ComBat
 from psn.prepare.encoding import Encoder
 from psn.prepare.layer import Profiles
@@ -30,7 +31,7 @@ class BatchCorrection(Stored):
             self.steps_.append(ComBat().fit(values, own[factor], self._design(own)))
             values = self.steps_[-1].transform(values, own[factor], self._design(own))
         self.notes_ = [
-            f"ComBat corrects {name} ({len(step.batches_)} batches)"
+            Note(f"ComBat corrects {name} ({len(step.batches_)} batches)")
             for name, step in zip(self.factors, self.steps_, strict=True)
         ]
         return self

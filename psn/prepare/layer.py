@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from psn.errors import InputError, examples
+from psn.notes import Note
 from psn.prepare.encoding import Encoder
 from psn.scaling import Scaler, z_scores
 from psn.stored import Stored
@@ -16,7 +17,7 @@ _UNLIKE, _UNUSABLE = 2, 10  # times the greatest distance from the mean that a t
 
 
 @dataclass(eq=False)
-class Profiles(Stored):
+class Profiles:
     """The prepared rows of the patients who have a layer. Gaps are NaN, for each reader to fill."""
 
     values: pd.DataFrame
@@ -72,11 +73,11 @@ class PreparedLayer(Stored):
         if self.max_zeros is not None:
             reasons["mostly zero"] = (values == 0).sum(axis=0) >= self.max_zeros * (~gaps).sum(axis=0) - 1e-9
         self.kept_ = ~np.any(list(reasons.values()), axis=0)
-        self.notes_ = [f"dropped {found.sum()} {why} features" for why, found in reasons.items() if found.any()]
+        self.notes_ = [Note(f"dropped {found.sum()} {why} features") for why, found in reasons.items() if found.any()]
         values, gaps = values[:, self.kept_], gaps[:, self.kept_]
         self.gap_share_ = gaps.sum() / max(gaps.size, 1)
         if gaps.any():
-            self.notes_.append(f"{gaps.sum()} values ({self.gap_share_:.1%}) are missing and are imputed")
+            self.notes_.append(Note(f"{gaps.sum()} values ({self.gap_share_:.1%}) are missing and are imputed"))
         self.logged_ = self._to_log(values)
         if (negative := (values[:, self.logged_] < 0).any(axis=1)).any():
             raise InputError(
@@ -85,7 +86,7 @@ class PreparedLayer(Stored):
             )
         if self.logged_.any():
             what = ", ".join(numbers.columns[self.kept_][self.logged_]) if self.mixed else "all values"
-            self.notes_.append(f"log2(1 + x) is taken of {what}")
+            self.notes_.append(Note(f"log2(1 + x) is taken of {what}"))
         values = self._logged(values)
         self.scaler_ = Scaler().fit(values)
         self.reach_ = self._distance(values).max()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from annotated_types import Gt, Le, Lt
 from scipy import special
 
 from psn.errors import InputError
-from psn.outcomes import Kind, time_and_event
+from psn.notes import Note
+from psn.outcomes import time_and_event
 from psn.scaling import Scaler, principal_axes
 from psn.stored import Stored
 
@@ -20,8 +21,8 @@ Top = Annotated[float, Gt(0)]  # a number of features, or below 1 a share of the
 class Reduction(Stored):
     """Keeps the columns that `select` picks. One that `reads` an outcome is refitted inside every fold."""
 
-    reads: ClassVar[Kind | None] = None
-    notes_: Sequence[str] = ()
+    reads: ClassVar[str | None] = None  # the kind of task whose outcome it needs
+    notes_: Sequence[Note] = ()
 
     def select(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -107,7 +108,7 @@ class LogVariation(Reduction):
         variance, freedom = scaler.scale_**2 * scaler.varies_, np.count_nonzero(~np.isnan(values), axis=0) - 1
         # Z-scores stay near 0 and 1 in a subset of the patients on whom they were taken.
         if np.median(np.abs(scaler.mean_)) < 0.25 and np.median(np.abs(variance - 1)) < 0.25:
-            self.notes_ = ["the layer is standardised, so the log-variation filter is skipped"]
+            self.notes_ = [Note("the layer is standardised, so the log-variation filter is skipped")]
             return np.arange(values.shape[1])
         if self.top:
             return best(variance, self.top)
@@ -144,3 +145,8 @@ REDUCTIONS: dict[str, type[Reduction]] = {
     "log_variation": LogVariation,
     "pca": PrincipalComponents,
 }
+
+
+def outcome_read_by(plugin: dict[str, Any]) -> str | None:
+    """The kind of task that a config's reduction needs, if it needs any."""
+    return REDUCTIONS[plugin["name"]].reads if plugin["name"] in REDUCTIONS else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from psn.explain.lookup import Lookup, Sheets
 from psn.report.layout import positions
-from psn.store.contents import Contents
+from psn.results.contents import Contents
 
 MOST_SHOWN = 2000
 _MOST_PAGES = 8000  # patients × networks, which is what the file's size follows
@@ -14,21 +14,21 @@ _NEIGHBOURS, _DRAWN = 10, 3
 
 
 def shown_rows(study: Contents) -> np.ndarray:
-    count = min(MOST_SHOWN, _MOST_PAGES // len(study.manifest["networks"]))
-    return np.sort(np.random.default_rng(0).permutation(study.manifest["patients"])[:count])
+    count = min(MOST_SHOWN, _MOST_PAGES // len(study.manifest.networks))
+    return np.sort(np.random.default_rng(0).permutation(study.manifest.patients)[:count])
 
 
 def explorer_data(study: Contents) -> dict[str, Any]:
     """Patients are listed once, and the networks refer to them by ID."""
     rows, networks = shown_rows(study), {}
     mentioned: set[int] = set()
-    for name in study.manifest["networks"]:
+    for name in study.manifest.networks:
         sheets = study.sheets(name)
-        lookup, held = Lookup(sheets, study.manifest["time_scales"]), rows[sheets.network["held"][rows]]
+        lookup, held = Lookup(sheets, study.manifest.tasks), rows[sheets.network["held"][rows]]
         neighbours, places = (
             zip(*(lookup.place(row, _NEIGHBOURS) for row in held.tolist()), strict=True) if len(held) else ((), ())
         )
-        mentioned.update(row for own in neighbours for row in own.tolist())
+        mentioned.update(row for nearest in neighbours for row in nearest.tolist())
         edges = _heaviest_edges(sheets, held)
         networks[name] = {
             "ids": sheets.people["ids"][held].tolist(),

@@ -5,8 +5,9 @@ from matplotlib.figure import Figure
 
 from psn.errors import InputError, suggestion
 from psn.report.drawing import colour, labelled_rows
-from psn.report.summary import MEASURE_NAMES, headline_cells
-from psn.store.contents import Contents
+from psn.report.summary import headline_cells
+from psn.results.contents import Contents
+from psn.tasks.kinds import MEASURE_NAMES
 
 _MOST_POINTS = 60  # per level
 

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from psn.errors import InputError, suggestion
 from psn.graph import as_dense, submatrix
 from psn.networks.scale_free import scale_free_fit
-from psn.report.drawing import canvas, colour, survival_figure
-from psn.store.contents import Contents
+from psn.report.drawing import canvas, colour
+from psn.results.contents import Contents
 
 _HEAT_MAP_PATIENTS = 400
 
@@ -47,19 +46,6 @@ def heat_map(study: Contents, network: str | None = None) -> Figure:
     axes.set_xticks(starts + sizes / 2, labels)
     axes.set_yticks(starts + sizes / 2, labels)
     return figure
-
-
-def module_survival(study: Contents, task: str, network: str | None = None) -> Figure:
-    """Kaplan–Meier curves of the nodes in each of the six largest modules."""
-    sheets = study.sheets(network)
-    outcomes = {name: own for name, own in sheets.people["outcomes"].items() if "time" in own}
-    if task not in outcomes:
-        raise InputError(f"The study has no survival task {task!r}. {suggestion(task, outcomes)}")
-    time, event = outcomes[task]["time"], outcomes[task]["event"]
-    modules = sheets.network["module"] * (sheets.people["is_node"] & ~np.isnan(time))
-    largest = sorted(pd.Series(modules[modules > 0]).value_counts().index[:6])
-    groups = {f"module {module}": (time[modules == module], event[modules == module]) for module in largest}
-    return survival_figure(f"{task} by module", study.manifest["time_scales"][task]["unit"], groups)
 
 
 def module_table(study: Contents, network: str, clinical: pd.DataFrame) -> pd.DataFrame:

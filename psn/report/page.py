@@ -14,10 +14,11 @@ from markupsafe import Markup
 
 from psn.explain import text
 from psn.files import replacing
-from psn.store.folder import checksum
+from psn.tasks import KINDS
+from psn.terminal import cell
 
 if TYPE_CHECKING:
-    from psn.store.contents import Contents
+    from psn.results.contents import Contents
 
 
 def write_patient_page(page: dict[str, Any], path: Path) -> None:
@@ -27,21 +28,22 @@ def write_patient_page(page: dict[str, Any], path: Path) -> None:
 def write_report(study: "Contents", path: Path) -> None:
     from psn.report.sections import sections
 
-    _write("report.html", path, stamp=checksum(study.manifest), **sections(study))
+    _write("report.html", path, stamp=study.manifest.checksum, **sections(study))
 
 
 def is_current(study: "Contents") -> bool:
     """Whether the store's report was made from this very manifest."""
     path = study.path / "report.html"
-    return path.is_file() and checksum(study.manifest).encode() in path.read_bytes()
+    return path.is_file() and study.manifest.checksum.encode() in path.read_bytes()
 
 
 def _write(template: str, path: Path, **content: Any) -> None:
     environment = Environment(loader=PackageLoader("psn.report", "assets"), autoescape=True, trim_blocks=True)
-    environment.filters |= {"cell": text.cell, "packed": _packed, "picture": _picture}
+    environment.filters |= {"cell": cell, "packed": _packed, "picture": _picture}
     environment.globals["asset"] = lambda name: Markup(
         (resources.files("psn.report") / "assets" / name).read_text("utf-8")
     )
+    environment.globals["kinds"] = KINDS
     environment.policies["json.dumps_kwargs"] = {"sort_keys": False}
     page = environment.get_template(template).render(**content)
     with replacing(path) as aside:

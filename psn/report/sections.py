@@ -8,8 +8,10 @@ import pandas as pd
 from psn.explain.cohort_checks import associations, suspect_samples
 from psn.report import grid_figures, network_figures, summary, task_figures
 from psn.report.explorer import explorer_data, shown_rows
+from psn.report.kinds import renderer_of
 from psn.report.methods import methods_paragraph
-from psn.store.contents import Contents, notes
+from psn.results.contents import Contents
+from psn.tasks.kinds import TASKS
 
 _MOST_ROWS = 40
 _TABLES = {
@@ -23,25 +25,29 @@ _TABLES = {
 
 def sections(study: Contents) -> dict[str, Any]:
     manifest, rows, sheets = study.manifest, shown_rows(study), study.sheets()
-    times = {task["time"] for task in manifest["config"]["tasks"].values()}  # censored, so no plain variable
-    clinical = study.clinical.drop(columns=times, errors="ignore")
-    compared = study.results["grid"]["task"].unique() if "comparison" in manifest else []
+    censored = [
+        column
+        for name, task in manifest.tasks.items()
+        for column in renderer_of(study, name).censored_columns(task.settings)
+    ]
+    clinical = study.clinical.drop(columns=censored)
+    compared = study.results["grid"]["task"].unique() if manifest.comparison else []
     return {
         "manifest": manifest,
         "protocol": summary.protocol(manifest),
-        "tasks": {task: _task(study, task) for task in manifest.get("tasks", {})},
+        "tasks": {task: _task(study, task) for task in manifest.fitted_tasks},
         "grids": {task: _grid(study, task) for task in compared},
         "layers": summary.layer_table(manifest),
         "coverage": _coverage(study),
-        "notes": list(notes(manifest)),
+        "notes": list(manifest.notes()),
         "suspects": suspect_samples(sheets.people["ids"], sheets.layers, rows),
         "associations": associations(clinical),
         "shown": len(rows),
         "explorer": explorer_data(study),
         "network_sizes": summary.network_table(manifest),
-        "networks": {name: _network(study, name, clinical) for name in manifest["networks"]},
+        "networks": {name: _network(study, name, clinical) for name in manifest.networks},
         "methods": methods_paragraph(manifest),
-        "config": json.dumps(manifest["config"], indent=2, ensure_ascii=False),
+        "config": json.dumps(manifest.config, indent=2, ensure_ascii=False),
         "most_rows": _MOST_ROWS,
     }
 
@@ -49,27 +55,44 @@ def sections(study: Contents) -> dict[str, Any]:
 def _coverage(study: Contents) -> pd.DataFrame:
     """How many patients have each combination of layers."""
     ids = study.clinical.index
-    has = pd.DataFrame({name: ids.isin(study.layer(name).dropna(how="all").index) for name in study.manifest["layers"]})
-    rows = [[", ".join(has.columns[list(own)]) or "none", count] for own, count in has.value_counts().items()]
+    has = pd.DataFrame({name: ids.isin(study.layer(name).dropna(how="all").index) for name in study.manifest.layers})
+    rows = [[", ".join(has.columns[list(held)]) or "none", count] for held, count in has.value_counts().items()]
     return pd.DataFrame(rows, columns=["layers that they have", "patients"])
 
 
 def _task(study: Contents, task: str) -> dict[str, Any]:
-    entry, figures = study.manifest["tasks"][task], task_figures
-    own = (
-        [figures.roc, figures.confusion] if entry["kind"] == "label" else [figures.kaplan_meier, figures.predicted_time]
-    )
-    drawn = [figures.models, *own, figures.calibration] if entry["scored_patients"] else []
+    is_scored = study.manifest.fitted_tasks[task].scored_patients > 0
+    drawn = [task_figures.models, *renderer_of(study, task).FIGURES] if is_scored else []
     tables = {}
     for name, title in _TABLES.items():
         if name in study.results and len(rows := study.results[name].query("task == @task").drop(columns="task")):
             tables[title] = name, rows.sort_values("p_ease", kind="stable") if name == "enrichment" else rows
     return {
-        "sentences": summary.plain_summary(study.manifest, study.results, task),
+        "sentences": _plain_summary(study, task),
         "scores": summary.score_table(study.metrics, task),
-        "figures": [draw(study, task) for draw in [*drawn, figures.vote_weights]],
+        "figures": [draw(study, task) for draw in [*drawn, task_figures.vote_weights]],
         "tables": tables,
     }
+
+
+def _plain_summary(study: Contents, task: str) -> str:
+    """What was predicted, how well, and against the baselines."""
+    entry, fitted, renderer = study.manifest.tasks[task], study.manifest.fitted_tasks[task], renderer_of(study, task)
+    opening = f"Predicts {renderer.target(entry.settings)}, learnt from {fitted.training_patients} patients."
+    if not fitted.scored_patients:
+        return f"{opening} It was not scored."
+    metrics, kind = study.metrics, TASKS[entry.kind]
+    rows = metrics[(metrics["task"] == task) & (metrics["measure"] == kind.headline)].set_index("model")
+    value, lower, upper = rows.loc["vote", ["value", "lower", "upper"]]
+    if pd.isna(value):
+        return f"{opening} The held-out patients' outcomes do not allow a score."
+    bounds = "" if pd.isna(lower) else f", 95 % interval {lower:.2f}–{upper:.2f}"
+    return (
+        f"{opening} Among {fitted.scored_patients} patients it had not seen, it {renderer.meaning(value)} "
+        f"({kind.headline_name} {value:.2f}{bounds}). "
+        f"The clinical variables alone reached {rows.loc['clinical', 'value']:.2f}. "
+        + summary.verdict(study.result("comparisons"), task)
+    )
 
 
 def _grid(study: Contents, task: str) -> dict[str, Any]:
@@ -86,9 +109,8 @@ def _grid(study: Contents, task: str) -> dict[str, Any]:
 
 def _network(study: Contents, name: str, clinical: pd.DataFrame) -> dict[str, Any]:
     modules = network_figures.module_table(study, name, clinical)
-    timed = [task for task, own in study.manifest["config"]["tasks"].items() if own["time"] and len(modules)]
+    of_tasks = [(draw, task) for task in study.manifest.tasks for draw in renderer_of(study, task).MODULE_FIGURES]
     figures = [network_figures.degrees(study, name), network_figures.heat_map(study, name)]
-    return {
-        "figures": figures + [network_figures.module_survival(study, task, name) for task in timed[:3]],
-        "modules": modules,
-    }
+    if len(modules):
+        figures += [draw(study, task, name) for draw, task in of_tasks[:3]]
+    return {"figures": figures, "modules": modules}

@@ -4,24 +4,19 @@ from typing import Any
 
 import pandas as pd
 
-HEADLINE = {"label": "balanced_accuracy", "survival": "c_index"}
-MEASURE_NAMES = {"balanced_accuracy": "balanced accuracy", "c_index": "C-index"}
+from psn.store.manifest import Manifest
+from psn.tasks.kinds import MEASURE_NAMES
 
 
-def protocol(manifest: dict[str, Any]) -> str:
+def protocol(manifest: Manifest) -> str:
     """How the scores were obtained."""
-    config = manifest["config"]
-    evaluation = config["evaluation"]
-    if evaluation["mode"] == "none":
+    if manifest.mode == "none":
         return "Fitted only: nothing was scored."
-    held_out = (
-        f"{manifest['test_patients']} test patients"
-        if config["split"]
-        else f"{evaluation['folds']}-fold cross-validation"
-    )
+    folds = manifest.outer_folds
+    held_out = f"{folds}-fold cross-validation" if folds else f"{manifest.test_patients} test patients"
     how = (
         "Transductive: test patients were in the networks, without their outcomes. New ones may fare otherwise."
-        if evaluation["mode"] == "transductive"
+        if manifest.mode == "transductive"
         else "Inductive: test patients were attached to the networks like new patients."
     )
     return f"Scored on {held_out}, with 95 % bootstrap intervals. {how}"
@@ -62,35 +57,10 @@ def verdict(comparisons: pd.DataFrame, task: str) -> str:
     return f"{sentence[:1].upper()}{sentence[1:]}." if clauses else ""
 
 
-def plain_summary(manifest: dict[str, Any], results: dict[str, pd.DataFrame], task: str) -> str:
-    """What was predicted, how well, and against the baselines."""
-    entry, settings = manifest["tasks"][task], manifest["config"]["tasks"][task]
-    what = settings["label"] or f"the time to {settings['event']}"
-    opening = f"Predicts {what}, learnt from {entry['training_patients']} patients."
-    if not entry["scored_patients"]:
-        return f"{opening} It was not scored."
-    metrics, measure = results["metrics"], HEADLINE[entry["kind"]]
-    rows = metrics[(metrics["task"] == task) & (metrics["measure"] == measure)].set_index("model")
-    value, lower, upper = rows.loc["vote", ["value", "lower", "upper"]]
-    if pd.isna(value):
-        return f"{opening} The held-out patients' outcomes do not allow a score."
-    bounds = "" if pd.isna(lower) else f", 95 % interval {lower:.2f}–{upper:.2f}"
-    meaning = (
-        f"put the earlier event first in {value:.0%} of pairs, where chance gives 50%"
-        if entry["kind"] == "survival"
-        else f"recognised {value:.0%} of a class's patients on average"
-    )
-    return (
-        f"{opening} Among {entry['scored_patients']} patients it had not seen, it {meaning} ({MEASURE_NAMES[measure]} "
-        f"{value:.2f}{bounds}). The clinical variables alone reached {rows.loc['clinical', 'value']:.2f}. "
-        + verdict(results["comparisons"], task)
-    )
-
-
 def headline_cells(results: dict[str, pd.DataFrame], task: str) -> tuple[pd.DataFrame, list[str]]:
     """A task's cells with their headline measure, and the axes along which they differ."""
     grid = results["grid"]
-    cells = grid[(grid["task"] == task) & grid["measure"].isin(HEADLINE.values())]
+    cells = grid[(grid["task"] == task) & grid["measure"].isin(MEASURE_NAMES)]
     axes = grid.loc[:, "sources":"model"].columns
     return cells, [axis for axis in axes if cells.loc[cells[axis] != "", axis].nunique() > 1] or ["model"]
 
@@ -99,7 +69,7 @@ def ranked_cells(results: dict[str, pd.DataFrame], task: str) -> pd.DataFrame:
     cells, axes = headline_cells(results, task)
     cells = cells.sort_values("value", ascending=False, kind="stable")
     scores = [
-        f"failed: {cell.error}" if cell.error else _with_bounds(cell) + " selected" * cell.selected
+        f"failed: {cell.error}" if cell.error else _with_bounds(cell) + (" selected" if cell.selected else "")
         for cell in cells.itertuples()
     ]
     return cells[axes].assign(**{cells["measure"].iloc[0]: scores})
@@ -116,21 +86,15 @@ def winner(results: dict[str, pd.DataFrame], task: str) -> str:
     return "No cell has a score."
 
 
-def network_table(manifest: dict[str, Any]) -> pd.DataFrame:
-    rows = [
-        [
-            name,
-            size["nodes"],
-            size["edges"],
-            f"{size['fewest_neighbours']}–{size['most_neighbours']}",
-            ", ".join(entry["features"]),
-        ]
-        for name, entry in manifest["networks"].items()
-        for size in [entry["summary"]]
-    ]
+def network_table(manifest: Manifest) -> pd.DataFrame:
+    rows = []
+    for name, network in manifest.networks.items():
+        size = network.size
+        neighbours = f"{size.fewest_neighbours}–{size.most_neighbours}"
+        rows.append([name, size.nodes, size.edges, neighbours, ", ".join(network.features)])
     return pd.DataFrame(rows, columns=["network", "nodes", "edges", "neighbours", "features"])
 
 
-def layer_table(manifest: dict[str, Any]) -> pd.DataFrame:
-    rows = [[name, entry["patients"], entry["features"]] for name, entry in manifest["layers"].items()]
+def layer_table(manifest: Manifest) -> pd.DataFrame:
+    rows = [[name, layer.patients, layer.features] for name, layer in manifest.layers.items()]
     return pd.DataFrame(rows, columns=["layer", "patients", "features"])

@@ -1,4 +1,4 @@
-"""Back from JSON and plain arrays to fitted state. Only psn's own classes are rebuilt, and none is called.
+"""Back from JSON and plain arrays to fitted state. Only declared types are rebuilt, and no code of theirs runs.
 
 pandas and SciPy are imported only for values that need them.
 """
@@ -9,26 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from psn.errors import InputError
-from psn.stored import is_ours
+from psn.store import format1
+from psn.store.types import revive
+
+ArrayLoader = Callable[[int], Any]
 
 
-def decode(form: Any, array: Callable[[int], np.ndarray]) -> Any:
+def decode(form: Any, load_array: ArrayLoader, load_bare_array: ArrayLoader | None = None) -> Any:
+    """`load_bare_array` takes over for arrays that stand in lists and dicts, outside any table or object."""
     if isinstance(form, list):
-        return [decode(item, array) for item in form]
+        return [decode(item, load_array, load_bare_array) for item in form]
     if not isinstance(form, dict):
         return form
     ((tag, content),) = form.items()
-    return array(content) if tag == "array" else _DECODERS[tag](decode(content, array))
-
-
-def _revive(module: str, name: str, state: dict[str, Any]) -> Any:
-    cls = getattr(import_module(module), name, None) if module.startswith("psn.") else None
-    if not (isinstance(cls, type) and is_ours(cls)):
-        raise InputError(f"The store names {module}.{name}, which is no fitted step of psn. It is damaged.")
-    revived: Any = object.__new__(cls)
-    vars(revived).update(state)
-    return revived
+    if tag == "array":
+        return (load_bare_array or load_array)(content)
+    return _DECODERS[tag](decode(content, load_array, load_bare_array if tag == "dict" else None))
 
 
 _DECODERS: dict[str, Callable[[Any], Any]] = {
@@ -40,5 +36,6 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     "matrix": lambda parts: import_module("pandas").DataFrame(*parts, copy=False),
     "table": lambda parts: import_module("pandas").DataFrame(*parts),
     "csr": lambda parts: import_module("scipy.sparse").csr_array(tuple(parts[:3]), shape=tuple(parts[3])),
-    "object": lambda parts: _revive(*parts),
+    "stored": lambda parts: revive(*parts),
+    "object": lambda parts: revive(format1.TAGS.get(parts[1], parts[1]), 1, parts[2]),
 }

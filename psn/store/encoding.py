@@ -2,20 +2,34 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from psn.stored import is_ours
+from psn.store.types import declaration
 
 
-def encode(value: Any, arrays: list[np.ndarray]) -> Any:
+def _declared(instance: Any) -> list[Any]:
+    stored = declaration(type(instance))
+    return [stored.tag, stored.version, stored.state_of(instance)]
+
+
+def _as_it_is(instance: Any) -> list[Any]:
+    """For a hash, which no later version has to read, an object need not be of a declared type."""
+    if not type(instance).__module__.startswith("psn."):
+        raise TypeError(f"A step cannot take a {type(instance).__name__}.")
+    state = {name: item for name, item in vars(instance).items() if not name.startswith("_")}
+    return [type(instance).__module__, type(instance).__qualname__, state]
+
+
+def encode(value: Any, arrays: list[np.ndarray], describe: Callable[[Any], list[Any]] = _declared) -> Any:
     """The JSON form of a value. Arrays are appended to `arrays` and referred to by position."""
 
     def each(items: Any) -> list[Any]:
-        return [encode(item, arrays) for item in items]
+        return [encode(item, arrays, describe) for item in items]
 
     match value:
         case np.generic():
@@ -43,16 +57,13 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
             return {"table": each([{name: column.to_numpy() for name, column in value.items()}, value.index])}
         case sparse.csr_array():
             return {"csr": each([value.data, value.indices, value.indptr, value.shape])}
-    if not is_ours(type(value)):
-        raise TypeError(f"A store cannot hold a {type(value).__name__}.")
-    state = {name: item for name, item in vars(value).items() if not name.startswith("_")}
-    return {"object": each([type(value).__module__, type(value).__name__, state])}
+    return {"stored": each(describe(value))}
 
 
 def fingerprint(value: Any) -> str:
     """A hash of a value's content that is the same in every process."""
     arrays: list[np.ndarray] = []
-    digest = hashlib.sha256(json.dumps(encode(value, arrays)).encode())
+    digest = hashlib.sha256(json.dumps(encode(value, arrays, _as_it_is)).encode())
     for array in arrays:
         digest.update(f"{array.dtype}{array.shape}".encode())
         digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)

@@ -3,31 +3,21 @@
 import json
 import re
 import shutil
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from psn.errors import InputError
+from psn.store.arrays import load_array, load_rows, save_array
 from psn.store.decoding import decode
+from psn.store.manifest import FORMAT, Manifest, checksum
 
-FORMAT = 1
 _MARK = ".psn-store"  # tells a store, even an unfinished one, from any other folder
-_MAPPED_FROM = 2**20  # bytes
-
-
-def checksum(content: dict[str, Any]) -> str:
-    listed = [item for item in content.items() if item[0] not in ("format", "checksum")]
-    return f"{zlib.crc32(json.dumps(listed).encode()):08x}"
-
-
-def _crc(array: np.ndarray) -> int:
-    """Of the values in the order in which `np.save` writes them."""
-    ordered = array.T if array.flags.f_contiguous else array
-    return zlib.crc32(np.ascontiguousarray(ordered).reshape(-1).view(np.uint8).data)
+_KEY = re.compile(r"[0-9a-f]{32}")
 
 
 class Store:
@@ -42,40 +32,40 @@ class Store:
         return self._folder(key).is_dir()
 
     def _folder(self, key: str) -> Path:
-        if not re.fullmatch(r"[0-9a-f]{32}", key):
+        if not _KEY.fullmatch(key):
             raise InputError(f"{self.path} is damaged: {key!r} is no step's key. Run the study again.")
         return self.path / "steps" / key
 
-    def load(self, key: str, *, verify: bool = True) -> Any:
-        """Large arrays are mapped. Without `verify` their checksums are skipped, so only what is used is read."""
+    def load(self, key: str, *, by_rows: bool = False) -> Any:
+        """A step's output, verified.
+
+        With `by_rows`, a large array that is no part of a table or an object is verified only as its rows are read.
+        """
         folder = self._folder(key)
+        reporting = partial(_reporting_damage, folder)
 
-        def array(position: int) -> np.ndarray:
-            file = folder / f"{position:d}.npy"
-            mapped = file.stat().st_size > _MAPPED_FROM
-            values = np.asarray(np.load(file, "c" if mapped else None, allow_pickle=False))
-            if (verify or not mapped) and _crc(values) != state["arrays"][position]:
-                raise ValueError(f"{file.name} has changed")
-            return values
+        def saved(position: int) -> tuple[Path, Any]:
+            return folder / f"{position:d}.npy", state["arrays"][position]
 
-        try:
+        with reporting():
             state = json.loads((folder / "state.json").read_bytes())
             if state["checksum"] != checksum(state):
                 raise ValueError("state.json has changed")
-            return decode(state["value"], array)
-        except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
-            raise InputError(f"{folder} is damaged ({error}). Delete that folder and run the study again.") from error
+            return decode(
+                state["value"],
+                lambda position: load_array(*saved(position)),
+                (lambda position: load_rows(*saved(position), reporting)) if by_rows else None,
+            )
 
     def save(self, key: str, value: Any) -> None:
         from psn.store.encoding import encode  # reading a store must not wait for pandas
 
         arrays: list[np.ndarray] = []
-        state = {"value": encode(value, arrays), "arrays": list(map(_crc, arrays))}
-        aside = self.path / "unfinished" / key
+        form, aside = encode(value, arrays), self.path / "unfinished" / key
         with self._failing_cleanly():
             aside.mkdir(parents=True)
-            for position, array in enumerate(arrays):
-                np.save(aside / f"{position}.npy", array, allow_pickle=False)
+            checksums = [save_array(aside / f"{position}.npy", array) for position, array in enumerate(arrays)]
+            state = {"value": form, "arrays": checksums}
             (aside / "state.json").write_text(json.dumps(state | {"checksum": checksum(state)}), "utf-8")
             aside.rename(self._folder(key))
 
@@ -90,30 +80,28 @@ class Store:
     def has_manifest(self) -> bool:
         return (self.path / "manifest.json").is_file()
 
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self) -> Manifest:
+        """That of an older format is upgraded in memory, once it is verified."""
         if not self.has_manifest:
             raise InputError(f"{self.path} holds no finished study. Make one with `psn build` or `psn run`.")
         try:
-            manifest = json.loads((self.path / "manifest.json").read_bytes())
-            newer = manifest["format"] > FORMAT
-            if not newer and manifest["checksum"] != checksum(manifest):
-                raise ValueError("it has changed")
+            written = json.loads((self.path / "manifest.json").read_bytes())
+            if written["format"] <= FORMAT:
+                if written["checksum"] != checksum(written):
+                    raise ValueError("it has changed")
+                return Manifest.from_json(written)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.path}/manifest.json is damaged. Delete it and run the study again.") from error
-        if newer:
-            raise InputError(f"{self.path} has store format {manifest['format']}, which needs a newer psn.")
-        return manifest
+        raise InputError(f"{self.path} has store format {written['format']}, which needs a newer psn.")
 
-    def publish(self, manifest: dict[str, Any]) -> None:
+    def publish(self, manifest: Manifest) -> None:
         """The old files go, the manifest is replaced, and the new files come, so no kill leaves two runs' mixed."""
-        earlier = self.manifest().get("tables", []) if self.has_manifest else []
-        dropped = [
-            Path("results", f"{Path(name).name}.csv") for name in {*earlier} - {*manifest.get("tables", earlier)}
-        ]
+        earlier = self.manifest().tables if self.has_manifest else []
+        dropped = [Path("results", f"{Path(name).name}.csv") for name in {*earlier} - {*manifest.tables}]
         with self._failing_cleanly(), ExitStack() as undo:
             self.staged.mkdir(parents=True, exist_ok=True)
             names = [file.relative_to(self.staged) for file in self.staged.rglob("*") if file.is_file()]
-            text = json.dumps({"format": FORMAT, **manifest, "checksum": checksum(manifest)}, indent=1)
+            text = json.dumps(manifest.to_json(), indent=1)
             (self.staged / "manifest.json").write_text(text, "utf-8")
             for position, name in enumerate([*names, *dropped]):
                 (self.path / name).parent.mkdir(exist_ok=True)
@@ -123,6 +111,19 @@ class Store:
                 (self.staged / name).replace(self.path / name)
                 undo.pop_all()
         shutil.rmtree(self.checkpoints, ignore_errors=True)
+        self._drop_steps_but(manifest.needed_steps)
+
+    def _drop_steps_but(self, needed: set[str]) -> None:
+        """Earlier runs' steps hold their patients. Each is moved aside first, so that no kill leaves half of one."""
+        try:
+            for folder in list((self.path / "steps").iterdir()):
+                if _KEY.fullmatch(folder.name) and folder.name not in needed:
+                    shutil.rmtree(folder.rename(self.path / "unfinished" / folder.name))
+        except OSError as error:
+            raise InputError(
+                f"{self.path} has the new results, but still holds data of an earlier run that could not be "
+                f"removed: {error}. Close whatever has it open, and run again."
+            ) from error
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -149,3 +150,15 @@ class Store:
         finally:
             shutil.rmtree(self.path / "unfinished", ignore_errors=True)
             lock.release()
+
+
+@contextmanager
+def _reporting_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
+        if not folder.exists():
+            raise InputError(
+                f"{folder} is gone. If the study was run again since, open the store anew; if not, run it again."
+            ) from error
+        raise InputError(f"{folder} is damaged ({error}). Delete that folder and run the study again.") from error

@@ -1,1 +1,1 @@
-"""Config, plan, fitting and evaluation: the only part that knows the whole pipeline."""
+"""Plans the steps of a study, and launches them."""

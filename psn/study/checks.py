@@ -1,55 +1,46 @@
-"""What is checked of a study, once its data are read and before anything is computed."""
+"""What is checked of a study, once its data are read and before anything is computed. A check changes nothing."""
 
-import numpy as np
-import pandas as pd
+from collections.abc import Sequence
 
+from psn.config.schema import Config
 from psn.errors import Problems, examples
 from psn.limits import require_memory
-from psn.outcomes import Labels, Outcome, Survival
 from psn.prepare.encoding import Encoder
-from psn.study.cohort import Cohort
-from psn.study.config import Fault
-from psn.study.schema import Config
+from psn.prepare.reduction import outcome_read_by
+from psn.study.plan import StudyPlan
 
 
-def check_task(config: Config, cohort: Cohort, task: str, outcome: Outcome, fault: Fault, problems: Problems) -> None:
-    """`outcome` is the training patients'."""
-    place, folds = ["tasks", task], config.vote.folds
-    if isinstance(outcome, Survival) and not outcome.event.any():
-        problems.add(fault(place, f"none of its {len(outcome.patients)} training patients has an event."))
-    if isinstance(outcome, Labels):
-        classes, sizes = np.unique(outcome.label, return_counts=True)
-        if len(classes) < 2:
-            problems.add(
-                fault(place, f"it needs two classes, and its training patients have {examples(classes) or 'none'}.")
-            )
-        elif sizes.min() < folds:
+def check_tasks(study: StudyPlan, tasks: Sequence[str], problems: Problems) -> None:
+    config, cohort = study.config, study.cohort
+    for task, training in study.training(tasks, cohort.test).items():
+        place = ["tasks", task]
+        for problem in config.tasks[task].problems(training, config.vote.folds):
+            problems.add(study.fault(place, problem))
+        for name, column in cohort.covariates[config.covariates_of(task)].items():
+            with problems:
+                Encoder().fit(column.drop(cohort.test).to_frame(), "covariates")
+            if training.is_restated_by(column):
+                problem = f"the covariate {name!r} is its outcome under another name. Leave it out."
+                problems.add(study.fault(place, problem))
+
+
+def suited_to_reductions(config: Config, tasks: Sequence[str]) -> list[str]:
+    """Without fitting, a reduction that reads outcomes just builds networks for the tasks that it suits, if any."""
+    needed = set(filter(None, (outcome_read_by(layer.reduction) for layer in config.layers.values())))
+    return [task for task in tasks if needed <= {config.tasks[task].kind}] or list(tasks)
+
+
+def check_reductions(study: StudyPlan, tasks: Sequence[str], problems: Problems) -> None:
+    for name, layer in study.config.layers.items():
+        kind = outcome_read_by(layer.reduction)
+        unsuited = [task for task in tasks if study.config.tasks[task].kind != kind]
+        if kind and (unsuited or not tasks):
+            found = f"not {examples(unsuited)}. Pick tasks with --task" if unsuited else "and there is none. Add one"
             problem = (
-                f"class {str(classes[sizes.argmin()])!r} has {sizes.min()} training patients, too few for {folds} "
-                "folds. Merge it with another class, leave its labels empty, or lower `vote: {folds}`."
+                f"the {layer.reduction['name']} reduction needs a {kind} task, {found}, or use `variance` or `pca`."
             )
-            problems.add(fault(place, problem))
-    for name, column in cohort.covariates[config.covariates_of(task)].items():
-        with problems:
-            Encoder().fit(column.drop(cohort.test).to_frame(), "covariates")
-        if restates(column[outcome.patients], outcome):
-            problems.add(fault(place, f"the covariate {name!r} is its outcome under another name. Leave it out."))
-
-
-def restates(column: pd.Series, outcome: Outcome) -> bool:
-    """Whether a column is the label or the event in other codes, or the time in another unit."""
-    known = column.notna().to_numpy()
-    codes, strata = pd.factorize(column[known])[0], outcome.strata[known]
-    if known.sum() < 20:
-        return False
-    if 1 < len(set(strata)) == len(set(codes)) == len(set(zip(codes, strata, strict=True))):
-        return True
-    numbers = pd.to_numeric(column[known], errors="coerce")
-    return (
-        isinstance(outcome, Survival)
-        and numbers.nunique() > 10
-        and numbers.corr(pd.Series(outcome.time[known], numbers.index)) > 0.9999
-    )
+            problems.add(study.fault(["layers", name], problem))
+            return
 
 
 def check_memory(config: Config, nodes: int, jobs: int, problems: Problems) -> None:

@@ -1,46 +1,25 @@
 """Who votes on a task: the config's groups of voters, spelled out one by one."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from psn.errors import suggestion
+from psn.config.faults import Fault, Place
+from psn.config.plugins import checked_options, checked_plugin, find
+from psn.config.schema import FUSED, PATHWAYS, Choice, Config, VoterSettings
+from psn.errors import InputError, examples, suggestion
 from psn.featurizers.centrality import METRICS
-from psn.models.base import task_kind
-from psn.registry import accepts, source_of
-from psn.stored import Stored
-from psn.study.config import FUSED, PATHWAYS, Fault, Place, checked_plugin, find
-from psn.study.schema import Choice, Config, VoterSettings
+from psn.models.tags import tags_of
+from psn.pipeline.voter import VoterSpec
+from psn.registry import source_of
+from psn.tasks.kinds import TASKS
 
+log = logging.getLogger("psn")
 Columns = Sequence[Iterable[str]]  # each layer's features
 BASELINES = ("clinical", "no_graph")
-
-
-@dataclass
-class VoterSpec(Stored):
-    """A model and what it reads: layers, features of networks, or one network itself; and covariates."""
-
-    name: str
-    model: str
-    options: dict[str, Any]
-    layers: list[str]
-    networks: list[str]
-    features: list[str]
-    covariates: list[str]
-    most_patients: int | None
-    source: str  # of a plugin's code, so that editing it invalidates cached fits
-
-    @property
-    def sources(self) -> list[str]:
-        """What each of its views is called; the covariates have no name."""
-        of_networks = [".".join(filter(None, pair)) for pair in product(self.networks, self.features or [""])]
-        return [*self.layers, *of_networks, *([""] if self.covariates else [])]
-
-    @property
-    def searches(self) -> bool:
-        return self.model == "svr" and self.options.get("search") is not None
 
 
 @dataclass
@@ -48,8 +27,32 @@ class Roster:
     voters: dict[str, VoterSpec]
     votes: dict[str, list[str]]  # every row of the results that is a vote, with its members
 
+    @property
+    def models(self) -> list[str]:
+        """The rows of the results: the votes, then each voter alone."""
+        return list(dict.fromkeys([*self.votes, *self.voters]))
 
-def roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Roster:
+    @property
+    def selecting(self) -> dict[str, VoterSpec]:
+        """The voters whose models select features."""
+        return {name: spec for name, spec in self.voters.items() if spec.tags.selects}
+
+    def members(self, model: str) -> list[VoterSpec]:
+        return [self.voters[name] for name in self.votes.get(model, [model])]
+
+
+def rosters_of(config: Config, tasks: Sequence[str], columns: Columns, fault: Fault) -> dict[str, Roster]:
+    """The voters of each task. A task that no voter suits is left out."""
+    rosters = {task: _roster_for(config, task, columns, fault) for task in tasks}
+    if skipped := [task for task, roster in rosters.items() if not roster.votes["vote"]]:
+        problem = f"No voter of the preset {config.preset!r} or the config suits the task {examples(skipped)}"
+        if len(skipped) == len(rosters):
+            raise InputError(f"{problem}. Choose another preset, or add `voters`.")
+        log.warning("%s, so it is left out.", problem)
+    return {task: roster for task, roster in rosters.items() if task not in skipped}
+
+
+def _roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Roster:
     groups = {name: _expand(name, group, config, task, columns, fault) for name, group in config.voters.items()}
     voting = [spec for name, specs in groups.items() if config.voters[name].vote for spec in specs]
     votes = {
@@ -69,11 +72,12 @@ def roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Ros
     for name in votes.keys() & voters.keys():
         if votes[name] != [voters[name]]:
             raise fault(["voters", name], "that is the name of a vote over other voters. Choose another.")
-    for name, members in config.enrichment.unions.items() if config.tasks[task].kind == "survival" else ():
+    roster = Roster(voters, {name: [spec.name for spec in specs] for name, specs in votes.items()})
+    for name, members in config.enrichment.unions.items() if roster.selecting else ():
         if unknown := [member for member in members if member not in voters]:
             problem = f"there is no voter {unknown[0]!r}. {suggestion(unknown[0], voters)}"
             raise fault(["enrichment", "unions", name], problem)
-    return Roster(voters, {name: [spec.name for spec in specs] for name, specs in votes.items()})
+    return roster
 
 
 def single_centralities(config: Config) -> list[str]:
@@ -104,7 +108,7 @@ def _expand(
         models,
     ):
         labels, (of_layers, networks, features) = zip(*inputs, strict=True)
-        if getattr(cls, "reads_network", False):
+        if tags_of(cls).reads == "network":
             if len(networks) != 1 or of_layers or group.features:
                 raise fault(
                     place, f"{model['name']} reads one network itself. Give it that, and no layers or features."
@@ -123,8 +127,9 @@ def voter_spec(
     name: str, model: dict[str, Any], cls: type, config: Config, task: str, *inputs: list[str], most: int | None = None
 ) -> VoterSpec:
     """`inputs` are the layers, networks, features and covariates."""
-    from_task = {"horizons": config.horizons_of(task), "year": config.tasks[task].year}
-    options = {key: value for key, value in from_task.items() if accepts(cls, key)}
+    options = {
+        key: value for key, value in config.tasks[task].model_options.items() if key in tags_of(cls).task_options
+    }
     options |= {key: value for key, value in model.items() if key != "name"}
     layers, networks, features, covariates = inputs
     return VoterSpec(name, model["name"], options, layers, networks, features, covariates, most, source_of(cls))
@@ -137,14 +142,23 @@ def suited_models(
     suited = []
     for at, model in enumerate(models):
         cls = find("model", model["name"], [*place, at], fault)
-        own = {key: value for key, value in model.items() if key not in ("as", "unpenalized")}
-        checked = checked_plugin(cls, own, [*place, at], fault)
+        if not any(kind.suits(cls) for kind in TASKS.values()):
+            raise InputError(f"{cls.__name__} must be {', or '.join(kind.suited_models for kind in TASKS.values())}.")
+        tags, options = tags_of(cls), {key: value for key, value in model.items() if key not in ("as", "unpenalized")}
+        checked = checked_plugin(cls, options, [*place, at], fault)
+        for key, nested in tags.nested_options:
+            if checked.get(key) is not None:
+                checked[key] = checked_options(nested, checked[key], [*place, at, key], fault)
         if names := model.get("unpenalized"):  # estimators take positions, which the voter works out
             known = {feature for layer in columns for feature in layer}
-            if not accepts(cls, "unpenalized") or not isinstance(names, list) or not set(map(str, names)) <= known:
+            if (
+                "unpenalized" not in tags.column_options
+                or not isinstance(names, list)
+                or not set(map(str, names)) <= known
+            ):
                 raise fault([*place, at, "unpenalized"], "give a linear model a list of the layers' features by name.")
             checked["unpenalized"] = list(map(str, names))
-        if task_kind(cls) == config.tasks[task].kind:
+        if config.tasks[task].suits(cls):
             suited.append((str(model.get("as", model["name"])), checked, cls))
     seen: Counter[str] = Counter()
     labelled = []

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 from helpers import as_new, quick_study
-
-import psn
-from psn.store.folder import FORMAT
 from stores import plugins  # noqa: F401
 from stores.observe import observe
+
+import psn
+from psn.store.manifest import FORMAT
 
 FEATURES = {"node2vec": {"dimensions": 2, "runs": [[1, 1]]}, "diffusion": {"columns": 3}}
 TREES = [{"name": name, "trees": 3} for name in ("survival_forest", "random_forest")]

@@ -10,11 +10,11 @@ async function unpack(text) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-function colourings(first) {
+function colourings(first, cohortOutcomes) {
   const found = new Map([["module", (patient, place) => (place.module ? `module ${place.module}` : null)]]);
   for (const name of Object.keys(first.facts)) found.set(`clinical: ${name}`, (patient) => patient.facts[name]);
-  for (const [task, own] of Object.entries(first.predictions)) {
-    const column = "label" in own ? "label" : "risk";
+  for (const task of Object.keys(first.predictions)) {
+    const column = RENDERERS[cohortOutcomes[task].kind].colourBy;
     found.set(`predicted: ${task} ${column}`, (patient) => patient.predictions[task][column]);
   }
   return found;
@@ -39,7 +39,7 @@ function palette(values) {
 async function explore() {
   const data = await unpack(byId("explorer-data").textContent);
   const patients = new Map([...data.others, ...data.patients].map((own) => [own.patient, own]));
-  const options = colourings(data.patients[0]);
+  const options = colourings(data.patients[0], data.cohort_outcomes);
   const networks = new Map(Object.entries(data.networks));
   let scale = 1;  // the zoom at which the network fits, so that highlights look the same in any network
   const graph = cytoscape({

@@ -22,56 +22,25 @@ function table(header, rows) {
   return element("table", {}, element("thead", {}, row("th", header)), element("tbody", {}, rows.map((cells) => row("td", cells))));
 }
 
-function curves(near, cohort) {
-  const end = cohort.curve.at(-1)[0];
-  const draw = (tag, attributes, ...children) => {
-    const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
-    node.append(...children);
-    return node;
-  };
-  const steps = ({ curve }, stroke) => {
-    const path = curve.map(([time, share]) => `H${35 + (210 * time) / end}V${120 - 110 * share}`).join("");
-    return draw("path", { d: `M35,10${path}`, stroke, fill: "none", "stroke-width": 2 });
-  };
-  const label = (x, y, text, fill = "#57606a") => draw("text", { x, y, fill, "text-anchor": "end" }, text);
-  return draw(
-    "svg",
-    { viewBox: "0 0 250 140", role: "img", "aria-label": "Kaplan–Meier curves of the neighbours and of the cohort" },
-    draw("path", { d: "M35,10V120H245", stroke: "#d0d7de", fill: "none" }),
-    steps(cohort, GREY), steps(near, COLOURS[0]),
-    label(31, 14, "100%"), label(31, 122, "0"), label(245, 134, `${number(end)} ${cohort.unit ?? ""}`),
-    label(100, 134, "neighbours", COLOURS[0]), label(145, 134, "cohort"),
-  );
-}
+// Each kind of task adds its renderer here:
+//   outcomeRows(cohort)  gives [name, read(summary)] for each row of the table of outcomes;
+//   figure(near, cohort) draws them, or gives null;
+//   describe(name, value, cohort) words one column of a prediction;
+//   opinion is the heading of a voter's opinion and how to show it; colourBy is the column that colours the network.
+const RENDERERS = {};
 
 function outcomes(near, cohort) {
-  const row = (name, read) => [name, read(near), read(cohort)];
-  const rows = [row("known outcomes", (own) => String(own.patients))];
-  if (cohort.labels) {
-    const share = (own, label) => (own.patients ? percent((new Map(Object.entries(own.labels)).get(label) ?? 0) / own.patients) : "");
-    rows.push(...Object.keys(cohort.labels).map((label) => row(label, (own) => share(own, label))));
-  } else {
-    rows.push(row("events", (own) => String(own.events)));
-    rows.push(row(`median ${cohort.unit ?? "time"}`, (own) => own.median ?? (own.patients ? "not reached" : "")));
-    rows.push(...Object.keys(cohort.at).map((time) => row(`event-free at ${time}`, (own) => percent(own.at[time]))));
-  }
-  return [table(["", "neighbours", "cohort"], rows), cohort.curve?.length ? curves(near, cohort) : null];
+  const renderer = RENDERERS[cohort.kind];
+  const rows = [["known outcomes", (summary) => String(summary.patients)], ...renderer.outcomeRows(cohort)];
+  return [table(["", "neighbours", "cohort"], rows.map(([name, read]) => [name, read(near), read(cohort)])), renderer.figure(near, cohort)];
 }
 
-function prediction({ basis, voters, ...values }, unit) {
-  const described = Object.entries(values).map(([name, value]) => {
-    if (name === "time") return ["median time", value == null ? "not reached" : `${number(value)} ${unit ?? ""}`];
-    if (name === "time_lower") return ["90% outlive", `${shown(value)} ${unit ?? ""}`];
-    if (name === "risk") return ["risk (0 is average)", value];
-    if (name.startsWith("prob_")) return [`probability of ${name.slice(5)}`, percent(value)];
-    return name.startsWith("survival_") ? [`event-free at ${name.slice(9)}`, percent(value)] : [name, value];
-  });
-  const opinion = (own) => ("label" in values && own != null ? percent(own) : own);
-  const heard = voters.filter((own) => own.share > 0).sort((a, b) => b.share - a.share).slice(0, 12);
+function prediction({ basis, voters, ...values }, cohort) {
+  const { describe, opinion } = RENDERERS[cohort.kind];
+  const heard = voters.filter((voter) => voter.share > 0).sort((a, b) => b.share - a.share).slice(0, 12);
   return [
-    table(["prediction", basis], described),
-    table(["voter", "share", "label" in values ? "support" : "risk"], heard.map((own) => [own.voter, percent(own.share), opinion(own.opinion)])),
+    table(["prediction", basis], Object.entries(values).map(([name, value]) => describe(name, value, cohort))),
+    table(["voter", "share", opinion.heading], heard.map((voter) => [voter.voter, percent(voter.share), opinion.show(voter.opinion)])),
   ];
 }
 
@@ -95,7 +64,7 @@ function patientPanel(page, link = (id) => id) {
     Object.entries(page.neighbourhood_outcomes).map(([task, near]) => [
       element("h4", {}, `Task ${task}`),
       element("div", { className: "task" }, outcomes(near, page.cohort_outcomes[task])),
-      page.predictions[task]?.basis ? element("div", { className: "task" }, prediction(page.predictions[task], near.unit)) : null,
+      page.predictions[task]?.basis ? element("div", { className: "task" }, prediction(page.predictions[task], page.cohort_outcomes[task])) : null,
     ]),
     element("h4", {}, "Features that they share most"),
     wide(["patient", ...layers], page.neighbors.map((own) => [own.sample_id, ...layers.map((name) => features(own.layers[name]))])),

@@ -1,0 +1,1 @@
+"""Analyses: each adds named tables to a study's results. `psn.analyses.run` lists those of `psn run`."""

@@ -1,0 +1,48 @@
+"""`psn run`: fit the tasks, and gather the tables of every analysis."""
+
+import logging
+from collections.abc import Callable, Iterable
+
+from psn.analyses import evaluation, selection, signatures, tables, weights
+from psn.engine.running import Runner
+from psn.engine.steps import Step
+from psn.errors import Problems
+from psn.store.manifest import Manifest
+from psn.study.checks import check_tasks
+from psn.study.command import Build
+from psn.study.fit_plan import FitPlan
+from psn.study.plan import StudyPlan
+from psn.study.roster import Roster, rosters_of
+
+# For one task of a fit, steps that each give tables by name. Tables with the same name are stacked.
+Analysis = Callable[[FitPlan, str], Iterable[Step]]
+ANALYSES: list[Analysis] = [
+    evaluation.scores,
+    weights.vote_weights,
+    weights.pathway_ranking,
+    selection.selected_features,
+    signatures.signatures,
+    selection.enrichment_of_selections,
+]
+log = logging.getLogger("psn")
+
+
+class Run(Build):
+    def __init__(self, study: StudyPlan, jobs: int, problems: Problems) -> None:
+        self.study, self.rosters = study, dict[str, Roster]()
+        with problems:
+            self.rosters = rosters_of(study.config, study.tasks, study.feature_names, study.fault)
+        self.tasks = list(self.rosters or study.tasks)
+        check_tasks(study, self.tasks, problems)
+
+    def execute(self, runner: Runner) -> Manifest:
+        if not self.rosters:
+            log.warning("The config has no tasks, so only the networks are built.")
+            return super().execute(runner)
+        outputs, manifest = self.planned()
+        self.keep_comparison(runner.store, manifest, may_drop=True)
+        fit = FitPlan(self.study, self.rosters)
+        found = [step for task in fit.tasks for analysis in ANALYSES for step in analysis(fit, task)]
+        manifest.fit = fit.entry(outputs, Step(tables.results, fit.predictions, *found, keep=True))
+        manifest.fit.steps = outputs.kept()
+        return outputs.completed(manifest, runner)

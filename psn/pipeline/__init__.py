@@ -1,0 +1,1 @@
+"""What a store holds and a prediction runs: fitted parts, voters, and the way of new patients through them."""

@@ -1,0 +1,155 @@
+"""Fitted parts, and how patients pass through them one by one.
+
+Test patients and new ones go through the very same steps, so a reported score is what a new patient gets.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from psn.engine.steps import Step
+from psn.graph import Edges
+from psn.pipeline.predictions import tabulate, vote_on
+from psn.prepare.layer import Profiles
+from psn.store.folder import Store
+from psn.store.manifest import PartEntry
+
+CLINICAL = ""  # the clinical table's name among the sources; no layer can have it
+
+
+def batches_of(layer: str) -> str:
+    """The name of the source that holds a layer's batch columns."""
+    return f"{layer}/batches"
+
+
+@dataclass(eq=False)
+class Part:
+    """Something fitted, what it does to patients, and where its inputs come from.
+
+    Parameters
+    ----------
+    action
+        A key of `ACTIONS`.
+    inputs
+        Other parts, or the names of source tables.
+    name
+        The layer, network, voter or task that it belongs to.
+    """
+
+    action: str
+    fitted: Step
+    inputs: list["Part | str"]
+    name: str = ""
+
+    def upstream(self) -> Iterator["Part"]:
+        """This part and all that feed it, each once and after its own inputs."""
+        parts = {part.key: part for item in self.inputs if isinstance(item, Part) for part in item.upstream()}
+        yield from parts.values()
+        yield self
+
+    @property
+    def key(self) -> str:
+        return self.fitted.key
+
+    def entries(self, key_of: Callable[[Step], str]) -> list[PartEntry]:
+        """For the manifest: this part, last, and all that feed it."""
+        parts = list(self.upstream())
+        position = {part.key: at for at, part in enumerate(parts)}
+        return [
+            PartEntry(
+                part.action,
+                part.name,
+                key_of(part.fitted),
+                [position[item.key] if isinstance(item, Part) else item for item in part.inputs],
+            )
+            for part in parts
+        ]
+
+    @staticmethod
+    def from_entries(entries: list[PartEntry], store: Store) -> "Part":
+        parts: list[Part] = []
+        for entry in entries:
+            inputs = [parts[item] if isinstance(item, int) else item for item in entry.inputs]
+            parts.append(Part(entry.action, Step.stored(store, entry.step), inputs, entry.name))
+        return parts[-1]
+
+
+@dataclass(eq=False)
+class Patients:
+    """Some patients' source tables, and the steps that carry them through fitted parts.
+
+    Parameters
+    ----------
+    are_nodes
+        They are the graph's nodes, so their edges are their own and not attached.
+    in_graph
+        They also take their features from the graph, not by extension.
+    """
+
+    tables: Mapping[str, Step]
+    are_nodes: bool = False
+    in_graph: bool = False
+    _outputs: dict[str, Step] = field(default_factory=dict)
+
+    def through(self, part: Part | str) -> Step:
+        """The step that gives what a part makes of these patients."""
+        if isinstance(part, str):
+            return self.tables[part]
+        if part.key not in self._outputs:
+            if part.action == "attach" and self.are_nodes:
+                self._outputs[part.key] = Step(_own_edges, part.fitted)
+            else:
+                action = _in_graph_features if part.action == "extend" and self.in_graph else ACTIONS[part.action]
+                inputs = map(self.through, part.inputs)
+                self._outputs[part.key] = Step(
+                    action, part.fitted, *inputs, about=part.name, keep=part.action == "score"
+                )
+        return self._outputs[part.key]
+
+
+def _prepare(preparation: Any, *inputs: pd.DataFrame | Profiles) -> Profiles:
+    return preparation.transform(*inputs)
+
+
+def _reduce(reduction: Any, profiles: Profiles) -> Profiles:
+    return replace(profiles, values=reduction.transform(profiles.values))
+
+
+def _attach(network: Any, *inputs: Profiles | Edges) -> Edges:
+    return network.attach(*inputs)
+
+
+def _own_edges(network: Any) -> Edges:
+    return network.graph_.own_edges()
+
+
+def _extend(featurizer: Any, edges: Edges) -> Profiles:
+    return Profiles(featurizer.extend(edges)[edges.linked])
+
+
+def _in_graph_features(featurizer: Any, edges: Edges) -> Profiles:
+    return Profiles(featurizer.values_[edges.linked])
+
+
+def _pick(column: str, features: Profiles) -> Profiles:
+    return Profiles(features.values[[column]])
+
+
+def _score(voter: Any, *inputs: Profiles | Edges) -> Any:
+    return voter.scores(*inputs)
+
+
+# Manifests hold these names, so they never change.
+ACTIONS: dict[str, Callable[..., Any]] = {
+    "prepare": _prepare,
+    "correct": _prepare,
+    "reduce": _reduce,
+    "attach": _attach,
+    "extend": _extend,
+    "pick": _pick,
+    "score": _score,
+    "vote": vote_on,
+    "tabulate": tabulate,
+}

@@ -1,0 +1,80 @@
+"""From the voters' scores to one task's prediction, and from those to the table that users get."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psn.graph import Edges
+from psn.prepare.layer import Profiles
+
+
+@dataclass(eq=False)
+class Prediction:
+    """One task's, for some patients."""
+
+    columns: pd.DataFrame
+    flags: dict[str, pd.Index]
+    shares: np.ndarray  # patients × voters
+    opinions: np.ndarray
+
+
+def vote_on(vote: Any, clinical: pd.DataFrame, *scores: Any) -> Prediction:
+    """For every row of the clinical table, which lists all patients."""
+    patients = clinical.index
+    voters = [voter.of(patients) for voter in scores]
+    columns, flags = vote.predict(voters, len(patients))
+    return Prediction(
+        columns.set_axis(patients),
+        {flag: patients[rows] for flag, rows in flags.items()},
+        *vote.explain(voters, columns),
+    )
+
+
+def tabulate(names: list[str], clinical: pd.DataFrame, *outputs: Prediction | Profiles | Edges) -> pd.DataFrame:
+    """The table that users get, from each task's prediction and the layers and networks behind it."""
+    patients, tables = clinical.index, []
+    used: dict[str, pd.Index] = {}
+    flags: dict[str, pd.Index] = {}
+    for name, output in zip(names, outputs, strict=True):
+        if isinstance(output, Prediction):
+            tables.append(output.columns.add_prefix(f"{name}_"))
+            flags |= {f"{flag}:{name}": who for flag, who in output.flags.items()}
+        elif isinstance(output, Edges):
+            flags[f"no_neighbours:{name}"] = output.patients[~output.linked]
+        else:
+            flags |= output.flags
+            used |= {name: output.values.index} if name else {}
+    layers_used = _listed(used, patients)
+    flags["no_layers"] = patients[(layers_used == "") & bool(used)]
+    return pd.concat(tables, axis=1).assign(layers_used=layers_used, flags=_listed(flags, patients))
+
+
+def _listed(members: dict[str, pd.Index], patients: pd.Index) -> np.ndarray:
+    """For each patient the names that hold it, joined by semicolons."""
+    names = np.array(list(members), object)
+    holds = np.array([patients.isin(who) for who in members.values()], bool).reshape(len(names), len(patients))
+    return np.array([";".join(names[column]) for column in holds.T], object)
+
+
+def joined(*tables: pd.DataFrame) -> pd.DataFrame:
+    """The predictions of several test sets."""
+    return pd.concat(tables).sort_index() if tables else pd.DataFrame(index=pd.Index([], name="sample_id"))
+
+
+def blank_known(table: pd.DataFrame, trained_on: dict[str, pd.Index], *predictions: Prediction) -> pd.DataFrame:
+    """Of the training patients' predictions, only those for a task in which their outcome is unknown."""
+    table = table.copy()
+    wanted = np.zeros(len(table), bool)
+    for (task, known), prediction in zip(trained_on.items(), predictions, strict=True):
+        trained = table.index.isin(known)
+        for column in prediction.columns:
+            table[f"{task}_{column}"] = table[f"{task}_{column}"].mask(trained)
+        of_task = {f"{flag}:{task}" for flag in prediction.flags}
+        table["flags"] = [
+            ";".join(flag for flag in flags.split(";") if not (blanked and flag in of_task))
+            for flags, blanked in zip(table["flags"], trained, strict=True)
+        ]
+        wanted |= ~trained
+    return table[wanted]

@@ -1,0 +1,190 @@
+"""A study's input files, read and joined by patient ID. Every file is read, so that all problems show at once."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from psn.errors import InputError, Problems, examples
+from psn.outcomes import Outcome
+from psn.prepare.batches import averaged
+from psn.readers.cells import fold
+from psn.readers.cohort_settings import CohortSettings, LayerSettings, SplitSettings
+from psn.readers.genes import genes_of, read_gene_list, read_gmt
+from psn.readers.layers import Layer, LayerFile
+from psn.readers.tables import describe, find_columns, read_text_table
+from psn.tasks.columns import matches
+
+log = logging.getLogger("psn")
+
+
+@dataclass
+class Cohort:
+    """Outcomes are kept apart from everything that a step may read freely."""
+
+    patients: pd.Index
+    groups: np.ndarray
+    layers: dict[str, Layer]
+    covariates: pd.DataFrame
+    outcomes: dict[str, Outcome]
+    outcome_columns: pd.DataFrame  # as they were written, to show beside neighbours
+    test: pd.Index
+    gene_sets: dict[str, list[str]]  # for enrichment
+    pathways: dict[str, dict[str, list[str]]]  # by layer
+
+
+def all_patients(*tables: pd.DataFrame) -> pd.Index:
+    return reduce(pd.Index.union, (table.index.unique() for table in tables)).sort_values().rename("sample_id")
+
+
+def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Problems) -> Cohort:
+    """Faults are added to `problems`, and raised here only if they leave no cohort to go on with."""
+    of_tasks = (name for task in config.tasks for name in config.covariates_of(task))
+    covariates = list(dict.fromkeys([*(config.clinical.covariates if config.clinical else []), *of_tasks]))
+    outcome_columns = list(dict.fromkeys(column for task in config.tasks.values() for column in task.outcome_columns))
+    clinical, where, group, before = pd.DataFrame(), "", None, len(problems)
+    if config.clinical:
+        where, group = describe(config.clinical.path, "clinical"), config.clinical.group
+        with problems:
+            clinical = read_text_table(config.clinical, "clinical")
+    layers = _read_layers(config, clinical, where, outcome_columns, problems)
+    gene_sets, pathways = {}, {}
+    with problems:
+        gene_sets = {name: genes for file in gene_set_files for name, genes in read_gmt(file).items()}
+        pathways = {name: read_gmt(layer.pathways) for name, layer in config.layers.items() if layer.pathways}
+    wanted = [*covariates, *(column for task in config.tasks.values() for column in task.columns)]
+    wanted += filter(None, [config.split.column if config.split else None, group])
+    named = {}
+    for name in dict.fromkeys(wanted) if len(clinical) else ():
+        with problems:
+            named[name] = clinical.iloc[:, find_columns(clinical.columns, [name], where)[0]]
+    if not len(clinical) and not layers:
+        problems.check()
+    patients = all_patients(*([clinical] if len(clinical) else []), *(layer.values for layer in layers.values()))
+    listed, clinical = clinical.index, pd.DataFrame(named, patients, dtype=object)
+    groups = (clinical[group].where(clinical[group].notna(), patients) if group in named else patients).to_numpy(str)
+    test, outcomes = patients[:0], {}
+    if config.split and config.split.column in named:
+        with problems:
+            test = _test_patients(config.split, clinical.loc[listed], where)
+    if len(shared := np.intersect1d(groups[patients.isin(test)], groups[~patients.isin(test)])):
+        problems.add(
+            f"{where}: {group} {examples(shared)} has specimens among both the training and the test patients. "
+            "Put each one's specimens on one side of the split."
+        )
+    for name, task in config.tasks.items():
+        if all(column in named for column in task.columns):
+            with problems:
+                outcomes[name] = outcome = task.read(clinical, where)
+                outcome.group = groups[patients.get_indexer(outcome.patients)]
+    if len(problems) > before:
+        problems.check()
+    return Cohort(
+        patients, groups, layers, clinical[covariates], outcomes, clinical[outcome_columns], test, gene_sets, pathways
+    )
+
+
+def _read_layers(
+    config: CohortSettings, clinical: pd.DataFrame, where: str, outcomes: list[str], problems: Problems
+) -> dict[str, Layer]:
+    files, layers = {}, {}
+    for name, settings in config.layers.items():
+        with problems:
+            files[name] = None if settings.similarity == "gower" else LayerFile(settings, name)
+    # Without a clinical table, the patients are the labels that layers share.
+    labels = Counter(
+        label
+        for file in files.values()
+        if file and not len(clinical)
+        for label in file.ids("rows") | file.ids("columns")
+    )
+    known = clinical.index if len(clinical) else [label for label, count in labels.items() if count > 1]
+    for name in list(files):
+        settings, file = config.layers[name], files.pop(name)
+        with problems:
+            layer = read_layer(name, settings, file, file.orientation(list(known)) if file else "", clinical)
+            if len(clinical):
+                check_ids(layer.values.index, describe(settings.path, name), clinical.index, where)
+            if leaked := _outcomes_among(layer.values, clinical, outcomes):
+                raise InputError(
+                    f"{describe(settings.path, name)} holds the outcome {examples(leaked)}, which would give it away. "
+                    "List the features to use under the layer's `columns`."
+                )
+            layer.values = _listed_genes(layer.values, name, settings) if settings.keep else layer.values
+            layers[name] = layer
+    return layers
+
+
+def _outcomes_among(table: pd.DataFrame, clinical: pd.DataFrame, outcomes: list[str]) -> list[str]:
+    """Features named like an outcome and fixed by it. The gene MYCN is no leak of a label called MYCN."""
+    wanted = set(map(fold, outcomes))
+    truths = {
+        fold(name): column.reindex(table.index).to_numpy() for name, column in clinical.items() if fold(name) in wanted
+    }
+    named = [name for name in table if fold(name) in truths]
+    return [name for name in named if table[name].groupby(truths[fold(name)]).nunique().max() == 1]
+
+
+def read_layer(
+    name: str,
+    settings: LayerSettings,
+    file: LayerFile | None,
+    axis: str,
+    clinical: pd.DataFrame,
+    among: pd.Index | None = None,
+) -> Layer:
+    """With its batch columns, from the layer itself or else from the clinical table. `among` are a study's features."""
+    if file is None:
+        table = read_text_table(settings, name, settings.columns)
+        return Layer(table[sorted(table)], table[[]], [])
+    columns = [*settings.batch, *settings.batch_covariates]
+    layer = file.read(axis, settings.columns if among is None else None, among, columns)
+    for column in columns:
+        if column not in layer.annotations and (among is None or fold(column) in clinical.columns.map(fold)):
+            (at,) = find_columns(clinical.columns, [column], f"{file.where}, like the clinical table,")
+            layer.annotations[column] = clinical.iloc[:, at].reindex(layer.annotations.index).to_numpy()
+    if not settings.batch:
+        layer.values = averaged(layer.values)
+    return layer
+
+
+def _listed_genes(table: pd.DataFrame, name: str, layer: LayerSettings) -> pd.DataFrame:
+    listed = read_gene_list(layer.keep or Path())
+    kept = pd.Index(genes_of(table, layer.gene_pattern)).isin(listed) | pd.Index(genes_of(table, None)).isin(listed)
+    if not kept.any():
+        raise InputError(
+            f"{layer.keep} names no feature of {name}: it has {examples(listed, 3)}, the layer {examples(table, 3)}. "
+            "If a feature's name holds its gene, say where with `gene_pattern`."
+        )
+    return table.loc[:, kept]
+
+
+def check_ids(ids: pd.Index, name: str, clinical: pd.Index, where: str) -> None:
+    strangers, remedy = ids.unique().difference(clinical), "Spell them alike, or map them with the table's `ids`."
+    if len(strangers) == ids.nunique():
+        raise InputError(
+            f"{name} and {where} share no patient ID: the first has {examples(ids, 3)}, the second "
+            f"{examples(clinical, 3)}. {remedy}"
+        )
+    unmatched = {fold(patient).lstrip("0"): patient for patient in clinical.difference(ids)} if len(strangers) else {}
+    if near := [patient for patient in strangers if fold(patient).lstrip("0") in unmatched]:
+        raise InputError(f"{name} has {near[0]!r} where {where} has {unmatched[fold(near[0]).lstrip('0')]!r}. {remedy}")
+    if len(strangers):
+        log.warning("%s: %s are not in %s, so they have no clinical data.", name, examples(strangers), where)
+
+
+def _test_patients(split: SplitSettings, clinical: pd.DataFrame, where: str) -> pd.Index:
+    column = clinical[split.column]
+    test = clinical.index[matches(column, split.test)]
+    if not 0 < len(test) < len(clinical):
+        raise InputError(
+            f"{where}: column {column.name!r} holds {examples(column.dropna().unique())}, and split.test is "
+            f"{split.test!r}. It must pick some of the patients, but not all."
+        )
+    if len(blank := clinical.index[column.isna()]):
+        log.warning("%s: %s is blank for %s, who count as training patients.", where, column.name, examples(blank))
+    return test

@@ -1,0 +1,13 @@
+// A label task on a patient's page. See RENDERERS in panel.js.
+"use strict";
+
+RENDERERS.label = {
+  outcomeRows: (cohort) => Object.keys(cohort.labels).map((label) => [
+    label,
+    ({ patients, labels }) => (patients ? percent((new Map(Object.entries(labels)).get(label) ?? 0) / patients) : ""),
+  ]),
+  figure: () => null,
+  describe: (name, value) => (name.startsWith("prob_") ? [`probability of ${name.slice(5)}`, percent(value)] : [name, value]),
+  opinion: { heading: "support", show: (share) => (share == null ? null : percent(share)) },
+  colourBy: "label",
+};

@@ -1,0 +1,42 @@
+// A survival task on a patient's page. See RENDERERS in panel.js.
+"use strict";
+
+function curves(near, cohort) {
+  const end = cohort.curve.at(-1)[0];
+  const draw = (tag, attributes, ...children) => {
+    const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+    Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
+    node.append(...children);
+    return node;
+  };
+  const steps = ({ curve }, stroke) => {
+    const path = curve.map(([time, share]) => `H${35 + (210 * time) / end}V${120 - 110 * share}`).join("");
+    return draw("path", { d: `M35,10${path}`, stroke, fill: "none", "stroke-width": 2 });
+  };
+  const label = (x, y, text, fill = "#57606a") => draw("text", { x, y, fill, "text-anchor": "end" }, text);
+  return draw(
+    "svg",
+    { viewBox: "0 0 250 140", role: "img", "aria-label": "Kaplan–Meier curves of the neighbours and of the cohort" },
+    draw("path", { d: "M35,10V120H245", stroke: "#d0d7de", fill: "none" }),
+    steps(cohort, GREY), steps(near, COLOURS[0]),
+    label(31, 14, "100%"), label(31, 122, "0"), label(245, 134, `${number(end)} ${cohort.unit ?? ""}`),
+    label(100, 134, "neighbours", COLOURS[0]), label(145, 134, "cohort"),
+  );
+}
+
+RENDERERS.survival = {
+  outcomeRows: (cohort) => [
+    ["events", (summary) => String(summary.events)],
+    [`median ${cohort.unit ?? "time"}`, (summary) => summary.median ?? (summary.patients ? "not reached" : "")],
+    ...Object.keys(cohort.at).map((time) => [`event-free at ${time}`, (summary) => percent(summary.at[time])]),
+  ],
+  figure: (near, cohort) => (cohort.curve.length ? curves(near, cohort) : null),
+  describe(name, value, { unit }) {
+    if (name === "time") return ["median time", value == null ? "not reached" : `${number(value)} ${unit ?? ""}`];
+    if (name === "time_lower") return ["90% outlive", `${shown(value)} ${unit ?? ""}`];
+    if (name === "risk") return ["risk (0 is average)", value];
+    return name.startsWith("survival_") ? [`event-free at ${name.slice(9)}`, percent(value)] : [name, value];
+  },
+  opinion: { heading: "risk", show: (risk) => risk },
+  colourBy: "risk",
+};

@@ -1,0 +1,1 @@
+"""A finished store as tables, networks and exports."""

@@ -1,0 +1,168 @@
+"""Every type that a store may hold: its stable tag, where its class lives, its fields and its version.
+
+A store names tags, never classes, so a class may move or be renamed. To change a type's fields, add a function to
+its `migrations`: that raises its version, and brings the fields of older stores up to date as they are read.
+"""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from psn.store import migrations
+from psn.store.migrations import Migration, typed_notes
+
+
+class StoredType(NamedTuple):
+    tag: str
+    home: str  # module:class, under psn; imported only when a store holds the type
+    fields: str  # separated by spaces
+    migrations: Sequence[Migration] = ()  # the first leads from version 1 to version 2
+
+    @property
+    def version(self) -> int:
+        return 1 + len(self.migrations)
+
+    def new(self, state: dict[str, Any]) -> Any:
+        """An instance with these fields. No code of the class runs."""
+        if differing := state.keys() ^ self.fields.split():
+            raise TypeError(f"the fields of {self.tag} differ from the declared ones in {sorted(differing)}")
+        module, _, name = self.home.partition(":")
+        instance = object.__new__(getattr(import_module(f"psn.{module}"), name))
+        vars(instance).update(state)
+        return instance
+
+    def state_of(self, instance: Any) -> dict[str, Any]:
+        fields = self.fields.split()
+        if undeclared := [name for name in vars(instance) if not name.startswith("_") and name not in fields]:
+            raise TypeError(f"{self.tag} has the undeclared fields {undeclared}. Declare them, with a migration.")
+        return {name: getattr(instance, name) for name in fields}
+
+
+_SIMILARITY = "standardize scaler_ nodes_"
+_FEATURES = "values_ notes_"
+_RIDGE = "penalty unpenalized covariate_penalty random_state n_features_in_ penalty_ coef_ intercept_"
+_TREES = "trees max_features min_leaf cuts part_size random_state n_features_in_ notes_ forest_ out_of_bag_"
+_VOTE = "shrinkage unconditional performance_ weights_"
+
+# fmt: off
+TYPES = [
+    StoredType("note", "notes:Note", "text level"),
+    StoredType("scaler", "scaling:Scaler", "mean_ varies_ scale_"),
+    StoredType("step_function", "measures.curves:StepFunction", "times values"),
+    StoredType("graph", "graph:PatientGraph", "patients adjacency"),
+    StoredType("edges", "graph:Edges", "patients graph weights"),
+    StoredType("plugin", "registry:Refitted", "family name options inputs keywords", [migrations.plugin_keywords]),
+
+    # Preparation
+    StoredType("prepared_layer", "prepare.layer:PreparedLayer",
+               "name missing log max_zeros mixed inputs_ encoder_ kept_ notes_ gap_share_ logged_ scaler_ reach_",
+               [typed_notes]),
+    StoredType("encoder", "prepare.encoding:Encoder", "levels_"),
+    StoredType("batch_correction", "prepare.batches:BatchCorrection", "name factors covariates encoder_ steps_ notes_",
+               [typed_notes]),
+    StoredType("combat", "prepare.combat:ComBat",
+               "batches_ covariates_ mean_ effects_ scale_ adjusted_ shift_ spread_"),
+    StoredType("variance_filter", "prepare.reduction:Variance", "top kept_ notes_", [typed_notes]),
+    StoredType("wilcoxon_filter", "prepare.reduction:Wilcoxon", "p top kept_ notes_", [typed_notes]),
+    StoredType("cox_filter", "prepare.reduction:CoxScreen", "top kept_ notes_", [typed_notes]),
+    StoredType("log_variation_filter", "prepare.reduction:LogVariation", "alpha top kept_ notes_", [typed_notes]),
+    StoredType("pca", "prepare.reduction:PrincipalComponents", "explained scaler_ axes_ notes_", [typed_notes]),
+
+    # Networks
+    StoredType("cosine", "networks.similarity:Cosine", _SIMILARITY),
+    StoredType("pearson", "networks.similarity:Pearson", _SIMILARITY),
+    StoredType("spearman", "networks.similarity:Spearman", _SIMILARITY),
+    StoredType("jaccard", "networks.similarity:Jaccard", _SIMILARITY),
+    StoredType("euclidean", "networks.similarity:Euclidean", f"{_SIMILARITY} mean_square_"),
+    StoredType("affinity", "networks.similarity:Affinity",
+               f"{_SIMILARITY} mean_square_ neighbors sigma squared width_"),
+    StoredType("gower", "networks.similarity:Gower", "levels scale_ scaler_ nodes_"),
+    StoredType("nearest_neighbours", "nearest:NearestNeighbours", "k floor radius_ share_"),
+    StoredType("layer_network", "networks.inference:LayerNetwork",
+               "graph_ notes_ measure_ keeps_constant_ varied_ similarity_ lowest_ highest_ nearest_ shortlists_ "
+               "power_", [typed_notes]),
+    StoredType("mean_fusion", "networks.fusion:MeanFusion", "graph_ notes_ held_", [typed_notes]),
+    StoredType("snf", "networks.fusion:SimilarityNetworkFusion",
+               "graph_ notes_ neighbors iterations thin_to inverse_degree_ onward_ onward_sums_ nearest_",
+               [typed_notes]),
+    StoredType("pathway", "pipeline.pathways:Pathway", "layer name columns network"),
+    StoredType("selected_pathways", "pipeline.pathways:SelectedPathways", "graph_ notes_ layers chosen ranking_ fusion",
+               [typed_notes]),
+
+    # Featurizers
+    StoredType("centrality", "featurizers.centrality:Centrality", f"{_FEATURES} metrics standardize scaler_",
+               [typed_notes]),
+    StoredType("diffusion", "featurizers.diffusion:Diffusion",
+               f"{_FEATURES} columns seed_share sigma2 score random_state", [typed_notes]),
+    StoredType("modularity", "featurizers.modularity:Modularity",
+               f"{_FEATURES} methods max_clusters neighbors partitions engine resolution random_state", [typed_notes]),
+    StoredType("node2vec", "featurizers.node2vec:Node2Vec",
+               f"{_FEATURES} runs dimensions walks walk_length window negative neighbors random_state", [typed_notes]),
+
+    # Models
+    StoredType("ridge_cox", "models.ridge:RidgeCox", _RIDGE),
+    StoredType("ridge_logistic", "models.ridge:RidgeLogistic", f"{_RIDGE} classes_"),
+    StoredType("lda", "models.discriminant:LinearDiscriminant", "n_features_in_ classes_ coef_ intercept_"),
+    StoredType("aft", "models.aft:AcceleratedFailureTime",
+               "learner unpenalized iterations imputations scale folds repeats components etas alphas patience tail "
+               "intercept random_state n_features_in_ shortest_ standardized_coef_ coef_ intercept_"),
+    StoredType("bagged_aft", "models.bagging:BaggedAFT",
+               "learners bags imputer footrule blocks unpenalized horizons random_state n_features_in_ shortest_ "
+               "winners_ intercept_ coef_ out_of_bag_"),
+    StoredType("trees", "models._trees:Forest", "roots column threshold left value"),
+    StoredType("random_forest", "models.forest:RandomForest", f"{_TREES} classes_", [typed_notes]),
+    StoredType("survival_forest", "models.forest:SurvivalForest", f"{_TREES} prior_", [typed_notes]),
+    StoredType("svm", "models.svm:SupportVectorMachine",
+               "kernel costs gammas tolerance random_state n_features_in_ classes_ scaler_ support_vectors_ notes_ "
+               "gamma_ cost_ dual_coef_ intercept_", [typed_notes]),
+    StoredType("svr", "models.svr:SupportVectorSurvival",
+               "train_on search most_events costs gammas nus iterations imputations year random_state n_features_in_ "
+               "shortest_ unit_ selector_ columns_ centre_ factor_ cost_ gamma_ nu_ notes_ intercept_ "
+               "support_vectors_ dual_coef_", [typed_notes]),
+    StoredType("genetic_selector", "models.genetic:GeneticSelector",
+               "sizes population generations runs crossover mutation folds costs gammas nus n_jobs progress "
+               "checkpoints random_state n_features_in_ run_signatures_ run_fitness_ frequency_scores_ signature_ "
+               "search_fitness_ parameters_ main_effects_"),
+    StoredType("neighbourhoods", "models.base:Neighbourhoods", "edges covariates"),
+    StoredType("neighbourhood_hazard", "models.neighbourhood:NeighbourhoodHazard", "neighbors nodes_ events_ cox_"),
+    StoredType("label_propagation", "models.propagation:LabelPropagation", "form alpha classes_ prior_ scores_"),
+
+    # Voters
+    StoredType("voter_spec", "pipeline.voter:VoterSpec",
+               "name model options layers networks features covariates most_patients source"),
+    StoredType("voter", "pipeline.voter:Voter", "spec score_form model notes_ out_of_fold means",
+               [migrations.voter_score_form]),
+    StoredType("scores", "pipeline.voter:Scores", "patients values"),
+
+    # Label tasks
+    StoredType("labels", "tasks.label.outcome:Labels", "patients group label"),
+    StoredType("class_scores", "tasks.label.outcome:ClassScores", "classes"),
+    StoredType("calibration", "tasks.label.vote:Calibration", "slope_ intercepts_"),
+    StoredType("hard_vote", "tasks.label.vote:HardVote", f"{_VOTE} classes_ prevalence_", [migrations.without_times]),
+    StoredType("soft_vote", "tasks.label.vote:SoftVote", f"{_VOTE} classes_ prevalence_ calibrations_ final_",
+               [migrations.without_times]),
+
+    # Survival tasks
+    StoredType("survival", "tasks.survival.outcome:Survival", "patients group time event subgroup"),
+    StoredType("risk_scores", "tasks.survival.outcome:RiskScores", ""),
+    StoredType("survival_vote", "tasks.survival.vote:SurvivalVote",
+               f"{_VOTE} own_time horizons scaler_ slope_ baseline_ bound_hazard_"),
+]
+# fmt: on
+BY_TAG = {stored.tag: stored for stored in TYPES}
+_BY_HOME = {f"psn.{stored.home}": stored for stored in TYPES}
+
+
+def declaration(cls: type) -> StoredType:
+    if (home := f"{cls.__module__}:{cls.__name__}") not in _BY_HOME:
+        raise TypeError(f"A store cannot hold a {cls.__name__}, which psn.store.types does not declare.")
+    return _BY_HOME[home]
+
+
+def revive(tag: str, version: int, state: dict[str, Any]) -> Any:
+    """Today's object from the fields that were stored at any version."""
+    if tag not in BY_TAG or version > BY_TAG[tag].version:
+        raise ValueError(f"this psn knows no {tag!r} of version {version}")
+    for migrate in BY_TAG[tag].migrations[version - 1 :]:
+        state = migrate(state, revive)
+    return BY_TAG[tag].new(state)

@@ -1,0 +1,130 @@
+"""What `psn run` fits: the model for new patients, and one more for each test set."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from psn.engine.steps import Step
+from psn.explain import sheets
+from psn.notes import Note
+from psn.pipeline import predictions
+from psn.pipeline.fitting import rows_of
+from psn.pipeline.parts import CLINICAL, Part
+from psn.pipeline.voting import out_of_fold_prediction
+from psn.store.manifest import Fit, FittedTask
+from psn.study.outputs import Outputs
+from psn.study.plan import StudyPlan
+from psn.study.roster import Roster
+from psn.study.trial import Trial
+
+
+class FitPlan:
+    """The tasks that have voters, each with its roster.
+
+    Attributes
+    ----------
+    final
+        What the store keeps. New patients are always attached, so its voters train on extended features in every mode.
+    trials
+        One for each test set.
+    """
+
+    def __init__(self, study: StudyPlan, rosters: dict[str, Roster]) -> None:
+        self.study, self.rosters, self.tasks = study, rosters, list(rosters)
+        test = study.cohort.test
+        self.final = Trial(study.graph, test, study.training(self.tasks, test), transductive=False)
+        self.trials = [self._trial(test) for test in study.test_sets()]
+
+    def _trial(self, test: pd.Index) -> Trial:
+        study = self.study
+        if study.config.split and not study.transductive:
+            return self.final
+        graph = study.graph if study.config.split else study.graph_without(test, keep=False)
+        return Trial(graph, test, study.training(self.tasks, test), transductive=study.transductive)
+
+    @property
+    def described(self) -> Trial:
+        """The trial whose models the results describe: the one that was scored or, after outer folds, the final one."""
+        return self.trials[0] if len(self.trials) == 1 else self.final
+
+    def vote(self, trial: Trial, task: str) -> Part:
+        return trial.model(task, self.rosters[task])
+
+    def predictor(self, trial: Trial) -> Part:
+        """The part that gives every task's vote for a patient, with the layers used and the flags."""
+        votes = [self.vote(trial, task) for task in self.tasks]
+        flagging = ("prepare", "correct", "attach")
+        behind = {part.key: part for vote in votes for part in vote.upstream() if part.action in flagging}
+        parts = [*votes, *behind.values()]
+        return Part("tabulate", Step.given([part.name for part in parts], keep=trial.graph.keep), [CLINICAL, *parts])
+
+    @cached_property
+    def predictions(self) -> Step:
+        """Held-out predictions, and those for patients without a known outcome."""
+        return Step(predictions.joined, *self._prediction_tables())
+
+    def _prediction_tables(self) -> Iterator[Step]:
+        for trial in self.trials:
+            yield Step(rows_of, trial.patients.through(self.predictor(trial)), trial.test, keep=True)
+        if len(self.trials) > 1:  # outer folds hold everyone out once
+            return
+        cohort, nodes = self.study.cohort, self.study.graph.nodes
+        others = cohort.patients.difference(cohort.test)
+        trained_on = {task: plan.training.patients for task, plan in self.final.tasks.items()}
+        if any(len(known) < len(others) for known in trained_on.values()):
+            table = Step(rows_of, nodes.through(self.predictor(self.final)), others)
+            votes = (nodes.through(self.vote(self.final, task)) for task in self.tasks)
+            yield Step(predictions.blank_known, table, trained_on, *votes)
+
+    def entry(self, outputs: Outputs, results: Step) -> Fit:
+        """For the manifest."""
+        trained_on = self.study.cohort.test[:0].append([plan.training.patients for plan in self.final.tasks.values()])
+        return Fit(
+            results=outputs.key(results),
+            steps=[],
+            tasks={task: self._task_entry(task, outputs) for task in self.tasks},
+            predictor=self.predictor(self.final).entries(outputs.key),
+            trained_on=outputs.key(Step.given(trained_on.unique(), keep=True)),
+            flags=outputs.key(Step(sheets.flag_sheet, self.study.ids, self.predictions, keep=True)),
+        )
+
+    def _task_entry(self, task: str, outputs: Outputs) -> FittedTask:
+        plan, vote = self.final.tasks[task], self.vote(self.final, task)
+        voters = (plan.voter(spec).part.fitted for spec in self.rosters[task].members("vote"))
+        covariates = (part.fitted for part in vote.upstream() if part.action == "prepare" and not part.name)
+        return FittedTask(
+            training_patients=len(plan.training.patients),
+            scored_patients=len(self.study.tested(task).patients),
+            vote=outputs.key(vote.fitted),
+            voters=self.rosters[task].votes["vote"],
+            sheet=outputs.key(self._sheet(task)),
+            notes=outputs.value(Step(_task_notes, vote.fitted, next(covariates, None), *voters)),
+        )
+
+    def _sheet(self, task: str) -> Step:
+        """For everyone a prediction by models that never saw its outcome."""
+        study, plan, vote = self.study, self.final.tasks[task], self.vote(self.final, task)
+        bases = [("held out", trial.test) for trial in self.trials]
+        found = [trial.patients.through(self.vote(trial, task)) for trial in self.trials]
+        if len(self.trials) < 2:
+            scores = (plan.voter(spec).out_of_fold for spec in self.rosters[task].members("vote"))
+            bases.append(("out of fold", plan.training.patients))
+            found.append(Step(out_of_fold_prediction, vote.fitted, plan.outcome, *scores))
+            if len(plan.training.patients) < len(study.graph.node_ids):
+                bases.append(("outcome not used", study.graph.node_ids))
+                found.append(plan.nodes.through(vote))
+        if not self.trials and len(study.cohort.test) and not study.transductive:
+            bases.append(("held out", study.cohort.test))
+            found.append(self.final.patients.through(vote))
+        return Step(sheets.prediction_sheet, study.ids, self.rosters[task].votes["vote"], bases, *found, keep=True)
+
+
+def _task_notes(vote: Any, covariates: Any, *voters: Any) -> list[Note]:
+    notes = [replace(note, text=f"covariates: {note.text}") for note in covariates.notes_] if covariates else []
+    notes += [replace(note, text=f"{note.text} (voter {voter.spec.name})") for voter in voters for note in voter.notes_]
+    if not vote.weights_.any():
+        notes.append(Note("no voter beat chance out of fold, so everyone is given the cohort's average", "warning"))
+    return notes

@@ -1,0 +1,54 @@
+"""One test set, and all that is fitted without its outcomes. Evaluation and grids are both made of trials."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from psn.engine.steps import Step
+from psn.outcomes import Outcome
+from psn.pipeline import voting
+from psn.pipeline.parts import Part, Patients
+from psn.study.graph_plan import GraphPlan
+from psn.study.roster import Roster
+from psn.study.task_plan import TaskPlan
+
+
+class Trial:
+    """The tasks on one graph, fitted to everyone but `test`.
+
+    Parameters
+    ----------
+    training
+        By task, the outcomes of the others.
+    transductive
+        The test patients are nodes, and everyone has the features of the graph. Otherwise they are attached.
+
+    Attributes
+    ----------
+    patients
+        How voters see the test patients.
+    """
+
+    def __init__(self, graph: GraphPlan, test: pd.Index, training: dict[str, Outcome], *, transductive: bool) -> None:
+        self.graph, self.test, self._test = graph, test, Step.given(test)
+        if transductive:
+            nodes = self.patients = graph.patients(graph.node_ids, are_nodes=True, in_graph=True)
+        else:
+            nodes, self.patients = graph.nodes, graph.patients(test)
+        self.tasks = {name: TaskPlan(graph, name, outcome, nodes) for name, outcome in training.items()}
+        self._models: dict[tuple[str, str], Part] = {}
+
+    def model(self, task: str, roster: Roster, name: str = "vote") -> Part:
+        """One of the roster's votes, or one of its voters alone."""
+        if (task, name) not in self._models:
+            plan = self.tasks[task]
+            members = [plan.voter(spec) for spec in roster.members(name)]
+            keep = self.graph.keep and name == "vote"
+            self._models[task, name] = plan.vote(members, alone=name in roster.voters, keep=keep)
+        return self._models[task, name]
+
+    def held_out(self, vote: Part, seen_by: Sequence[Patients] | None = None) -> Step:
+        """A vote's predictions for the test set. `seen_by` is needed where its voters are of several graphs."""
+        voters = vote.inputs[1:]
+        pairs = zip(seen_by or [self.patients] * len(voters), voters, strict=True)
+        return Step(voting.held_out, vote.fitted, self._test, *(patients.through(voter) for patients, voter in pairs))

@@ -1,0 +1,24 @@
+"""The measures of held-out labels."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from psn.measures.bootstrap import in_chunks, resample_counts
+from psn.measures.classification import label_scores
+from psn.tasks.base import HeldOut, Resampled, Scorer, pooled
+from psn.tasks.label.outcome import Labels
+
+
+class LabelScorer(Scorer):
+    def __init__(self, outcome: Labels, resamples: int, seed: int) -> None:
+        self.outcome, self.counts = outcome, resample_counts(len(outcome.patients), resamples, seed, outcome.group)
+
+    def score(self, test_sets: Sequence[HeldOut]) -> Resampled:
+        table, truth = pooled(self.outcome, test_sets), self.outcome.label
+        classes = [column.removeprefix("prob_") for column in table if column.startswith("prob_")]
+        codes = pd.Index([*classes, *sorted(set(truth) - set(classes))])
+        probabilities = table[[f"prob_{name}" for name in classes]].fillna(0).to_numpy()
+        measure = partial(label_scores, codes.get_indexer(truth), codes.get_indexer(table["label"]), probabilities)
+        return in_chunks(measure, self.counts)

@@ -1,0 +1,30 @@
+"""The config's `evaluation` and `vote` sections, which all tasks share."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from psn.settings import Name, Names, Settings, key, one_or_more
+
+
+class EvaluationSettings(Settings):
+    mode: Literal["inductive", "transductive", "none"] = key(
+        "`transductive` puts test patients in the graph, without their outcomes. `none` only fits.", "inductive"
+    )
+    folds: Annotated[int, Field(ge=2)] = key("Outer folds, where there is no split.", 5)
+    bootstrap: NonNegativeInt = key("Resamples for the intervals.", 1000)
+    horizon_years: Annotated[list[PositiveFloat], one_or_more(PositiveFloat)] = key(
+        "Horizons for tasks that state a `unit` but no `horizons`.", []
+    )
+    rmse: Literal["ipcw", "published"] = key("`published` is the form in the code of Grimes 2018.", "ipcw")
+    permutations: NonNegativeInt = key("Repeats of a genetic search on permuted outcomes.", 0)
+
+
+class VoteSettings(Settings):
+    rule: Literal["soft", "hard"] = key(
+        "For labels: the mean of calibrated probabilities, or a count of votes.", "soft"
+    )
+    folds: Annotated[int, Field(ge=2)] = key("Inner folds, which give the weights.", 5)
+    repeats: PositiveInt = key("Repeats of those folds.", 1)
+    shrinkage: Annotated[float, Field(ge=0, le=1)] = key("How far the weights move towards equal.", 0.5)
+    subsets: dict[Name, Names] = key("Further votes to score, each a list of groups of voters.", {})

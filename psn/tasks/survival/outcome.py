@@ -1,0 +1,79 @@
+"""Known times to an event or to censoring, and the scores that a voter gives for them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from psn.measures.curves import cumulative_hazard
+from psn.measures.scores import risk_scores
+from psn.outcomes import Outcome, ScoreForm, placed, survival_target
+
+
+class RiskScores(ScoreForm):
+    """One number per patient. Higher is worse."""
+
+    def of(self, model: Any, X: Any) -> np.ndarray:
+        return risk_scores(model, X)
+
+
+@dataclass(eq=False)
+class Survival(Outcome):
+    time: np.ndarray
+    event: np.ndarray
+    subgroup: np.ndarray  # 1 for those among whom low predicted survival is tested, 0 for the rest, −1 if unknown
+
+    @property
+    def has_two_groups(self) -> bool:
+        return bool((self.subgroup == 0).any() and (self.subgroup == 1).any())
+
+    @property
+    def y(self) -> np.ndarray:
+        return survival_target(self.time, self.event)
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.event.astype(np.int64)
+
+    @property
+    def is_learnable(self) -> bool:
+        return bool(self.event.sum() >= 3)
+
+    @property
+    def score_form(self) -> RiskScores:
+        return RiskScores()
+
+    @property
+    def fit_inputs(self) -> dict[str, np.ndarray]:
+        return super().fit_inputs | {"subgroup": self.subgroup == 1}
+
+    def columns(self, patients: pd.Index) -> dict[str, np.ndarray]:
+        return {
+            "time": placed(patients, self.patients, self.time, np.nan),
+            "event": placed(patients, self.patients, self.event, False),
+        }
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """Martingale residuals."""
+        return (self.event - cumulative_hazard(self.time, self.event).at(self.time))[:, None]
+
+    def concordance(self, foretold: np.ndarray) -> float:
+        from psn.measures.concordance import concordance  # keeps numba out of reading a config
+
+        return float(concordance(self.time, self.event, foretold[:, 0])[0])
+
+    def is_restated_by(self, column: pd.Series) -> bool:
+        """Also if the column is the time in another unit."""
+        numbers = pd.to_numeric(column[self.patients], errors="coerce")
+        is_time = (
+            numbers.count() >= self.FEWEST_TO_TELL
+            and numbers.nunique() > 10
+            and numbers.corr(pd.Series(self.time, numbers.index)) > 0.9999
+        )
+        return is_time or super().is_restated_by(column)
+
+    def permuted(self, order: np.ndarray) -> Self:
+        """Each patient gets another's time and event."""
+        return replace(self, time=self.time[order], event=self.event[order])

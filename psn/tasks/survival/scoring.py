@@ -1,0 +1,96 @@
+"""The measures of held-out survival predictions."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from psn.measures.bootstrap import in_chunks, resample_counts
+from psn.measures.censoring import Resamples
+from psn.measures.concordance import concordance
+from psn.measures.greenwood import survival_with_error
+from psn.measures.logrank import logrank
+from psn.measures.multiplicity import holm
+from psn.tasks.base import HeldOut, Resampled, Scorer, pooled
+from psn.tasks.survival.outcome import Survival
+
+
+class SurvivalScorer(Scorer):
+    """Errors of predicted times are in years, or in the data's unit if `year` is 1."""
+
+    def __init__(
+        self, outcome: Survival, resamples: int, seed: int, horizons: list[float], year: float, rmse: str
+    ) -> None:
+        self.outcome, self.horizons, self.year, self.rmse = outcome, horizons, year, rmse
+        self.counts = resample_counts(len(outcome.time), resamples, seed, outcome.group)
+        self.subgroup = outcome.among(outcome.patients[outcome.subgroup == 1])
+        self.subgroup_counts = resample_counts(len(self.subgroup.time), resamples, seed, self.subgroup.group)
+
+    def score(self, test_sets: Sequence[HeldOut]) -> Resampled:
+        scores = in_chunks(partial(self._measures, test_sets), self.counts)
+        for horizon, low in self._low_groups(test_sets).items():
+            scores |= in_chunks(partial(self._low_survival_p, horizon, low), self.subgroup_counts)
+        return scores
+
+    def tables(self, test_sets: Sequence[HeldOut], *, is_vote: bool) -> dict[str, pd.DataFrame]:
+        tables = {}
+        if is_vote:
+            curves = [held_out.vote.curves(held_out.table) for held_out in test_sets]
+            tables["survival_curves"] = pd.concat(curves, ignore_index=True)
+        return tables | {"low_survival": self._low_survival(test_sets)}
+
+    def across_models(self, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+        """Holm's adjustment over the models, at each horizon."""
+        if (tests := tables.get("low_survival")) is None:
+            return tables
+        adjusted = tests.groupby("horizon")["p"].transform(lambda p: holm(p.to_numpy()))
+        return tables | {"low_survival": tests.assign(p_adjusted=adjusted)}
+
+    def _low_survival_p(self, horizon: float, low: np.ndarray, counts: np.ndarray) -> Resampled:
+        test = logrank(self.subgroup.time, self.subgroup.event, low, counts)
+        return {f"low_survival_log10_p_{horizon:.12g}": test.log10_p}
+
+    def _measures(self, test_sets: Sequence[HeldOut], counts: np.ndarray) -> Resampled:
+        sample, table = Resamples(self.outcome.time, self.outcome.event, counts), pooled(self.outcome, test_sets)
+        risk = table["risk"].to_numpy()
+        curves = [
+            HeldOut(pd.DataFrame(held_out.vote.survival(risks.to_numpy(), sample.brier_times), risks.index))
+            for held_out in test_sets
+            for risks in [held_out.table["risk"]]
+        ]
+        scores = {
+            "c_index": concordance(sample.time, sample.event, risk, sample.counts),
+            "uno_c_index": sample.uno(risk),
+            "integrated_brier": sample.integrated_brier(pooled(self.outcome, curves).to_numpy()),
+            **{f"auc_{horizon:.12g}": sample.auc(risk, horizon) for horizon in self.horizons},
+        }
+        if test_sets[0].vote.own_time:  # a median that may not be reached has no error
+            predicted = table["time"].to_numpy()
+            if self.rmse == "ipcw":
+                scores["rmse"] = sample.rmse(predicted) / self.year
+            else:
+                scores["rmse_published"] = sample.published_rmse(predicted) / self.year
+            scores |= {
+                "rmse_mean_weight": sample.mean_weight(),
+                "squared_correlation": sample.squared_correlation(predicted),
+                "mean_absolute_error": sample.mean_absolute_error(predicted) / self.year,
+                "shortfall": sample.shortfall(predicted) / self.year,
+            }
+        return scores
+
+    def _low_groups(self, test_sets: Sequence[HeldOut]) -> dict[float, np.ndarray]:
+        predicted = pooled(self.subgroup, test_sets)["time"].to_numpy()
+        return {horizon: predicted <= horizon for horizon in self.horizons if len(predicted)}
+
+    def _low_survival(self, test_sets: Sequence[HeldOut]) -> pd.DataFrame:
+        """Within the subgroup: those predicted to have the event by each horizon, against the others."""
+        rows, time, event = [], self.subgroup.time, self.subgroup.event
+        for horizon, low in self._low_groups(test_sets).items():
+            row = {"horizon": horizon}
+            for name, members in {"low": low, "other": ~low}.items():
+                survival, error = survival_with_error(time[members], event[members], horizon)
+                row |= {f"patients_{name}": members.sum(), f"survival_{name}": survival, f"error_{name}": error}
+            test = logrank(time, event, low)
+            rows.append(row | {"chi_square": test.chi_square[0], "p": min(10 ** test.log10_p[0], 1.0)})
+        return pd.DataFrame(rows)

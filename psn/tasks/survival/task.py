@@ -1,0 +1,109 @@
+"""The settings of a survival task, and the way to all else that is particular to censored times."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat
+
+from psn.errors import InputError, examples
+from psn.measures.scores import survival_output
+from psn.settings import Settings, Value, key, one_or_more
+from psn.tasks.base import Scorer, Task
+from psn.tasks.columns import matches
+from psn.tasks.settings import EvaluationSettings, VoteSettings
+from psn.tasks.survival.outcome import Survival
+from psn.tasks.survival.reading import read_survival
+
+if TYPE_CHECKING:
+    from psn.tasks.vote import Vote
+
+
+class SubgroupSettings(Settings):
+    column: str = key("A clinical column.")
+    value: Value = key("Its value in the subgroup.")
+
+
+class SurvivalTask(Task):
+    kind = "survival"
+    written_as = "`time` and `event`"
+    suited_models = "a survival model with the class attribute `outputs` set to 'risk' or 'time'"
+    headline = "c_index"
+    headline_name = "C-index"
+    brief_measures = (
+        "c_index",
+        "integrated_brier",
+        "squared_correlation",
+        "mean_absolute_error",
+        "search_fitness",
+        "search_fitness_permuted",
+    )
+
+    time: str = key("The column with the time to the event or to censoring.")
+    event: str = key("The column that says whether the event happened.")
+    event_value: Value | None = key(
+        "The value that marks an event, for any coding but 0/1, Y/N, true/false, dead/alive or `1:DECEASED`.", None
+    )
+    unit: Literal["days", "months", "years"] | None = key("The unit of `time`. A year is 365 days.", None)
+    horizons: Annotated[list[PositiveFloat], one_or_more(PositiveFloat)] = key(
+        "Times at which to report survival, in that unit.", []
+    )
+    subgroup: SubgroupSettings | None = key("The patients among whom low predicted survival is tested.", None)
+
+    @property
+    def year(self) -> float | None:
+        """The length of a year in the task's unit."""
+        return {"days": 365.0, "months": 12.0, "years": 1.0, None: None}[self.unit]
+
+    def resolved(self, evaluation: EvaluationSettings) -> Self:
+        if self.horizons or not self.year:
+            return self
+        return self.model_copy(update={"horizons": [years * self.year for years in evaluation.horizon_years]})
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [self.time, self.event]
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.outcome_columns, self.subgroup.column] if self.subgroup else self.outcome_columns
+
+    def read(self, clinical: pd.DataFrame, where: str) -> Survival:
+        outcome = read_survival(clinical[self.time], clinical[self.event], self.event_value, where)
+        if self.subgroup:
+            column = clinical.loc[outcome.patients, self.subgroup.column]
+            outcome.subgroup = np.where(column.isna(), -1, matches(column, self.subgroup.value)).astype(np.int8)
+            if not (outcome.subgroup == 1).any():
+                raise InputError(
+                    f"{where}: column {column.name!r} holds {examples(column.dropna().unique())}, and never the "
+                    f"subgroup's value {self.subgroup.value!r}."
+                )
+        return outcome
+
+    def problems(self, training: Survival, folds: int) -> Iterator[str]:
+        if not training.event.any():
+            yield f"none of its {len(training.patients)} training patients has an event."
+
+    @classmethod
+    def suits(cls, model: type) -> bool:
+        return survival_output(model) is not None
+
+    @property
+    def model_options(self) -> dict[str, Any]:
+        return {"horizons": self.horizons, "year": self.year}
+
+    def vote(self, settings: VoteSettings, alone: type | None) -> "Vote":
+        from psn.tasks.survival.vote import SurvivalVote  # reading a config does not wait for numba
+
+        return SurvivalVote(
+            shrinkage=settings.shrinkage,
+            unconditional=alone is not None,
+            horizons=self.horizons,
+            own_time=alone is not None and survival_output(alone) == "time",
+        )
+
+    def scorer(self, tested: Survival, evaluation: EvaluationSettings, seed: int) -> Scorer:
+        from psn.tasks.survival.scoring import SurvivalScorer  # likewise
+
+        return SurvivalScorer(tested, evaluation.bootstrap, seed, self.horizons, self.year or 1, evaluation.rmse)
