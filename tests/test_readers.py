@@ -8,7 +8,7 @@ from helpers import ids, quick_study
 
 import psn
 from psn import InputError
-from psn.readers import delimited
+from psn.readers import chunks
 from psn.readers.layers import LayerFile
 from psn.readers.outcomes import read_labels, read_survival
 from psn.readers.settings import TableSettings
@@ -20,6 +20,14 @@ def read(source, known=(), **options):
     return file.read(file.orientation(list(known)))
 
 
+@pytest.fixture(params=["tall", "wide"])
+def either_parser(request, monkeypatch):
+    """Small tables go through the parser of tall files, and through that of wide ones."""
+    if request.param == "wide":
+        monkeypatch.setattr(chunks, "_WIDE", 0)
+
+
+@pytest.mark.usefixtures("either_parser")
 def test_ids_are_text_and_sorted_and_gaps_are_nan(tmp_path):
     text = "\ufeffid\ty\tx\r\n10\tNA\t1\r\n007\t3\t2\r\nNA\t4\t[Not Available]\r\n\t\t\r\n"
     (tmp_path / "a.tsv.gz").write_bytes(gzip.compress(text.encode()))
@@ -28,9 +36,10 @@ def test_ids_are_text_and_sorted_and_gaps_are_nan(tmp_path):
     np.testing.assert_array_equal(table, [[2, 3], [1, np.nan], [np.nan, 4]])
 
 
+@pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize("seed", range(150))
 def test_however_a_table_is_saved_it_reads_the_same(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(delimited, "_CHUNK_CHARACTERS", 300)
+    monkeypatch.setattr(chunks, "_CHUNK_CHARACTERS", 300)
     random = np.random.default_rng(seed)
 
     def pick(*options):
@@ -51,6 +60,70 @@ def test_however_a_table_is_saved_it_reads_the_same(tmp_path, monkeypatch, seed)
         pick("", "\ufeff") + above + text + pick("", "\n\n"), "utf-8", newline=pick("\n", "\r\n", "\r")
     )
     pd.testing.assert_frame_equal(read(tmp_path / "t.txt", clean.index).values, clean, check_exact=True)
+
+
+def read_with_row(tmp_path, monkeypatch, row):
+    """A table in which `row` comes after the lines that settle the format, and in a later chunk."""
+    monkeypatch.setattr(chunks, "_CHUNK_CHARACTERS", 100)
+    rows = [f"P{at:02},{at}.5,1" for at in range(90)]
+    (tmp_path / "a.csv").write_text("\n".join(["id,x,y", *rows[:75], row, *rows[75:]]), "utf-8")
+    return read(tmp_path / "a.csv").values
+
+
+@pytest.mark.usefixtures("either_parser")
+@pytest.mark.parametrize(
+    ("row", "patient", "values"),
+    [
+        (" Z , 1.5 , 2 ", "Z", [1.5, 2]),
+        ('"Z","1.5","2"', "Z", [1.5, 2]),
+        (' "Z", "1.5", "2"', "Z", [1.5, 2]),
+        (' "Z",1.5,2', "Z", [1.5, 2]),
+        ('"Z,1",1.5,2', "Z,1", [1.5, 2]),
+        (' "Z,1",1.5,2', "Z,1", [1.5, 2]),
+        ('"Z ""b""",1.5,2', 'Z "b"', [1.5, 2]),
+        ('Z 5",1.5,2', 'Z 5"', [1.5, 2]),
+        ('"Z\nb",1.5,2', "Z\nb", [1.5, 2]),
+        ("Zoë\xa0,−1.5,+2e3", "Zoë", [-1.5, 2000]),
+        ("\ufeffZ" + "z" * 100 + ",1.5,2\n\ufeffY,3,4", "\ufeffY", [3, 4]),  # the mark starts a chunk
+        ("null,,[Not Available]", "null", [np.nan, np.nan]),
+        ("Z, NA ,.", "Z", [np.nan, np.nan]),
+        ("Z,1.5,2,,", "Z", [1.5, 2]),
+        (",,\n\nZ,1.5,2", "Z", [1.5, 2]),
+        ("Z,0.30000000000000004,0.00012345678901234567", "Z", [0.30000000000000004, 0.00012345678901234567]),
+    ],
+)
+def test_an_awkward_row_far_down_is_read(tmp_path, monkeypatch, row, patient, values):
+    table = read_with_row(tmp_path, monkeypatch, row)
+    np.testing.assert_array_equal(table.loc[patient], values)
+    np.testing.assert_array_equal(table.filter(regex="^P", axis=0), np.c_[np.arange(90) + 0.5, np.ones(90)])
+
+
+@pytest.mark.usefixtures("either_parser")
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("Z,1,high", "a.csv: column 'y' holds 'high' for patient 'Z', which is not a number. Leave unknown"),
+        ('Z,"1,5",2', "column 'x' holds '1,5' for patient 'Z'"),
+        ("Z,1", "a.csv: the row of 'Z' has 2 cells, and the header 3. The file may be cut short"),
+        ("Z", "the row of 'Z' has 1 cells"),
+        ("Y,1,2,3\nZ,1", "the row of 'Y' has 4 cells"),  # together they have the right number
+        ('"Z,1,2', "has 1 cells"),
+        ("Z,1,Inf", "column 'y' is infinite for patient 'Z'"),
+    ],
+)
+def test_a_bad_row_far_down_is_named(tmp_path, monkeypatch, row, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read_with_row(tmp_path, monkeypatch, row)
+
+
+@pytest.mark.parametrize("width", [chunks._WIDE - 1, chunks._WIDE])
+@pytest.mark.parametrize(("separator", "decimal"), [",.", "\t.", ";,"])
+def test_clean_rows_are_never_parsed_cell_by_cell(width, separator, decimal):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(3, width)), ["007", "a;b,c", "NA"]).mask(lambda x: x > 2)
+    lines = table.to_csv(sep=separator, decimal=decimal, na_rep="NA", header=False).splitlines()
+    [(_, (labels, numbers))] = chunks.parse_chunks(iter(lines), 1, width, separator, decimal)
+    assert labels.tolist() == [["007"], ["a;b,c"], ["NA"]]
+    np.testing.assert_array_equal(numbers, table)
 
 
 @pytest.mark.parametrize("form", ["xlsx", "parquet", "AnnData", "MuData", "DataFrame"])
@@ -79,6 +152,7 @@ def test_other_containers(tmp_path, form):
     pd.testing.assert_frame_equal(read(source, clean.index, **options).values, clean)
 
 
+@pytest.mark.usefixtures("either_parser")
 def test_annotations_and_repeats_are_handled_and_counted(tmp_path):
     (tmp_path / "a.txt").write_text(
         "Hugo_Symbol\tEntrez_Gene_Id\tBand\tS1.a\tS1.b\tS2.a\nA\t1\tp1\t1\t3\t5\nA\t2\tq\t3\t5\t7\n\t9\tq\t0\t2\t4\n"
@@ -120,6 +194,7 @@ def test_mutation_lists_become_calls(tmp_path):
         ("", "a.csv"),
     ],
 )
+@pytest.mark.usefixtures("either_parser")
 def test_bad_tables_are_refused(tmp_path, text, message):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(InputError, match=re.escape(message)):

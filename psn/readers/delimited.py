@@ -7,10 +7,9 @@ import lzma
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +17,25 @@ import numpy as np
 
 from psn import limits
 from psn.errors import InputError
-from psn.readers.cells import MISSING, to_numbers
+from psn.readers.cells import to_numbers
+from psn.readers.chunks import parse_chunks, split
 from psn.readers.grid import Grid, header_row
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_HEAD_LINES, _HEAD_CHARACTERS, _CHUNK_CHARACTERS = 60, 2**20, 2**21
+_HEAD_LINES, _HEAD_CHARACTERS = 60, 2**20
 _MOST_WORDS = 100_000
 _COMMA_NUMBER, _POINT_NUMBER = re.compile(r"[-−+]?\d*,\d+([eE].?\d+)?"), re.compile(r"[-−+]?\d*\.\d+([eE].?\d+)?")
 _THOUSANDS = re.compile(r"[-−+]?[1-9]\d{0,2}[,.]\d{3}")
 
 
 def plain_suffix(path: Path) -> str:
+    """The format's suffix, whether or not the file is compressed: `.tsv` for `genes.TSV.gz`."""
     return Path(path.stem if path.suffix.lower() in _OPENERS else path).suffix.lower()
 
 
 @contextmanager
 def text_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[Iterator[str]]:
+    """The decompressed and decoded lines of a file. A failure while they are read becomes an `InputError`."""
     try:
         with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as lines:
             yield lines
@@ -43,11 +45,12 @@ def text_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[Iterator[str
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    return ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True))
-
-
 def read_delimited(lines: Iterator[str], where: str, decimal: str, *, as_text: bool) -> Grid:
+    """Read a table, finding its separator, header and decimal mark from the first lines.
+
+    `where` names the file in messages. With `as_text` every cell stays text. Otherwise only the leading columns do, up
+    to the last one that holds text or is headed like an identifier.
+    """
     head: list[str] = []
     for line in lines:
         head += [line] if head or not line.startswith(("#", "sep=", "```")) else []
@@ -64,22 +67,25 @@ def read_delimited(lines: Iterator[str], where: str, decimal: str, *, as_text: b
     body = chain(head[at + 1 :], lines)
     if as_text:
         sample = [
-            _fitted(row, len(header), where) for row in islice(split(body, separator), limits.PATIENTS + 1) if any(row)
+            _checked_row(row, len(header), where)
+            for row in islice(split(body, separator), limits.PATIENTS + 1)
+            if any(row)
         ]
-        _require_few(len(sample), limits.PATIENTS, where)
+        _check_row_limit(len(sample), limits.PATIENTS, where)
     decimal = _decimal(sample, separator, where) if decimal == "auto" else decimal
     if as_text:
         return Grid.of_text(header, sample, decimal=decimal)
-    widest = [row for row in sample if len(row) == len(header)]
-    wordy = to_numbers(chain.from_iterable(widest[:3]), decimal)[1].reshape(-1, len(header)).any(axis=0)
-    named = [
+    complete = [row for row in sample if len(row) == len(header)]
+    has_text = to_numbers(chain.from_iterable(complete[:3]), decimal)[1].reshape(-1, len(header)).any(axis=0)
+    id_columns = [
         at for at, name in enumerate(header[:20]) if name.casefold().endswith(("id", "symbol", "name", "chr", "batch"))
     ]
-    return _read_numbers(body, header, 1 + max([0, *np.flatnonzero(wordy), *named]), separator, decimal, where)
+    leading = 1 + max([0, *np.flatnonzero(has_text).tolist(), *id_columns])
+    return _read_numbers(body, header, leading, separator, decimal, where)
 
 
 def _separator(head: list[str], where: str) -> str:
-    """The one that cuts most lines into equally many cells. A decimal comma never beats a semicolon."""
+    """The first separator that splits most lines. The semicolon is tried before the comma, which may mark decimals."""
     lines = [line for line in head if line.strip()]
     for separator in "\t;,| ":
         widths = Counter(
@@ -95,6 +101,7 @@ def _separator(head: list[str], where: str) -> str:
 
 
 def _decimal(rows: Sequence[Sequence[str]], separator: str, where: str) -> str:
+    """The decimal mark that the rows use. An error if it might as well separate thousands."""
     cells = [cell for row in rows for cell in row[:2000]]
     commas, points = (list(filter(form.fullmatch, cells)) for form in (_COMMA_NUMBER, _POINT_NUMBER))
     if not commas or (len(points) > len(commas) and not all(map(_THOUSANDS.fullmatch, points))):
@@ -107,7 +114,8 @@ def _decimal(rows: Sequence[Sequence[str]], separator: str, where: str) -> str:
     return ","
 
 
-def _fitted(row: list[str], width: int, where: str) -> list[str]:
+def _checked_row(row: list[str], width: int, where: str) -> list[str]:
+    """The row without empty cells past the header's end. An error if it is shorter, or has values there."""
     if len(row) < width or any(row[width:]):
         raise InputError(
             f"{where}: the row of {row[0][:40]!r} has {len(row)} cells, and the header {width}. "
@@ -116,7 +124,7 @@ def _fitted(row: list[str], width: int, where: str) -> list[str]:
     return row[:width]
 
 
-def _require_few(rows: int, limit: int, where: str) -> None:
+def _check_row_limit(rows: int, limit: int, where: str) -> None:
     if rows > limit:
         raise InputError(f"{where} has more than {limit} rows, which is the limit.")
 
@@ -124,76 +132,26 @@ def _require_few(rows: int, limit: int, where: str) -> None:
 def _read_numbers(
     lines: Iterator[str], header: list[str], leading: int, separator: str, decimal: str, where: str
 ) -> Grid:
-    grid, text = Grid(header, np.empty(0), np.empty((0, len(header) - leading)), decimal), list[list[str]]()
-    for chunk, labels, block in _parsed_chunks(lines, leading, len(header) - leading, separator, decimal):
-        if block is None:  # cell by cell, which also finds what is wrong
-            rows = [_fitted(row, len(header), where) for row in split(chunk, separator) if any(row)]
-            block, words = (
-                own.reshape(len(rows), len(header) - leading)
-                for own in to_numbers((cell for row in rows for cell in row[leading:]), decimal)
-            )
+    """The first `leading` columns as text, and the others as numbers."""
+    width = len(header) - leading
+    grid, text = Grid(header, np.empty(0), np.empty((0, width)), decimal), [np.empty((0, leading), object)]
+    for chunk, parsed in parse_chunks(lines, leading, width, separator, decimal):
+        start = len(grid.numbers)
+        if parsed is None:  # cell by cell, which also finds what is wrong
+            rows = [_checked_row(row, len(header), where) for row in split(chunk, separator) if any(row)]
+            labels = np.array([row[:leading] for row in rows], object).reshape(-1, leading)
+            numbers, is_word = to_numbers((cell for row in rows for cell in row[leading:]), decimal)
             grid.words += [
-                (len(text) + row, column, rows[row][leading + column]) for row, column in np.argwhere(words).tolist()
+                (start + row, column, rows[row][leading + column])
+                for row, column in np.argwhere(is_word.reshape(len(rows), width)).tolist()
             ]
             if len(grid.words) > _MOST_WORDS:
                 raise InputError(f"{where} is full of cells such as {grid.words[0][2]!r}, which are no numbers.")
         else:
-            rows = list(split(labels, separator))
-        text += [row[:leading] for row in rows]
-        grid.numbers.resize((len(text), block.shape[1]), refcheck=False)  # grows in place, so no second copy exists
-        grid.numbers[len(text) - len(block) :] = block
-        _require_few(len(text), limits.FEATURES, where)
-    grid.text = np.array(text, object).reshape(-1, leading)
+            labels, numbers = parsed
+        text.append(labels)
+        grid.numbers.resize((start + len(labels), width), refcheck=False)  # grows in place, so no second copy exists
+        grid.numbers[start:] = numbers.reshape(len(labels), width)
+        _check_row_limit(len(grid.numbers), limits.FEATURES, where)
+    grid.text = np.concatenate(text)
     return grid
-
-
-def _parsed_chunks(
-    lines: Iterator[str], leading: int, width: int, separator: str, decimal: str
-) -> Iterator[tuple[list[str], list[str], np.ndarray | None]]:
-    """Lines, their leading text, and their numbers if those parse at once. That runs while the next lines are read."""
-    mark, waiting = re.escape(separator), list[tuple[list[str], list[str], Future[np.ndarray | None]]]()
-    start = re.compile(rf'(?:(?: *"(?:[^"]|"")*" *|[^"{mark}]*){mark}){{{leading}}}')
-    with ThreadPoolExecutor(1) as parser:
-        for chunk in chain(_chunks(lines, separator), [[]]):
-            labels = [own[0] for own in map(start.match, chunk if width and leading < 100 else []) if own]
-            cells = list(map(str.removeprefix, chunk, labels)) if len(labels) == len(chunk) else []
-            parsing = parser.submit(_parse, cells, width, separator, decimal)
-            yield from ((own, named, numbers.result()) for own, named, numbers in waiting)
-            waiting = [(chunk, labels, parsing)]
-
-
-def _chunks(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
-    chunk, size = [], 0
-    for line in lines:
-        if line.strip(f' \n"`{separator}'):
-            chunk.append(line if line.endswith("\n") else line + "\n")
-            size += len(line)
-        if size > _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    yield from filter(None, [chunk])
-
-
-def _parse(lines: list[str], width: int, separator: str, decimal: str) -> np.ndarray | None:
-    """All cells as one column, which Arrow parses equally fast whatever the table's shape. None if it cannot."""
-    import pyarrow
-    from pyarrow import csv as arrow
-
-    encoded = list(map(str.encode, lines))
-    cells, bounds = np.frombuffer(bytearray().join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)])
-    marks = cells == ord(separator)
-    if not lines or any(np.count_nonzero(marks[begin:end]) != width - 1 for begin, end in pairwise(bounds)):
-        return None
-    cells += marks.view(np.uint8) * np.uint8((ord("\n") - ord(separator)) % 256)  # several times faster than replace
-    try:
-        column = arrow.read_csv(
-            pyarrow.BufferReader(cells.data),
-            arrow.ReadOptions(block_size=2**17, column_names=["cell"]),
-            arrow.ParseOptions(delimiter="\x1f", ignore_empty_lines=False),
-            arrow.ConvertOptions(
-                column_types={"cell": pyarrow.float64()}, null_values=list(MISSING), decimal_point=decimal
-            ),
-        )["cell"]
-    except pyarrow.ArrowInvalid:
-        return None
-    return column.to_numpy().reshape(-1, width) if len(column) == len(lines) * width else None

@@ -12,7 +12,8 @@ import pandas as pd
 
 from psn.errors import InputError, examples, suggestion
 from psn.readers.cells import spell
-from psn.readers.delimited import plain_suffix, read_delimited, split, text_lines
+from psn.readers.chunks import split
+from psn.readers.delimited import plain_suffix, read_delimited, text_lines
 from psn.readers.grid import Grid, header_row
 from psn.readers.settings import Source, TableSettings, is_path
 
