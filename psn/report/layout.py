@@ -1,4 +1,8 @@
-"""Where the report draws each patient: Fruchterman and Reingold's forces, ten times faster than igraph's."""
+"""Where the report draws each patient: Fruchterman and Reingold's forces.
+
+igraph's version keeps neighbours no nearer and is many times slower. Its DrL and UMAP hide patients under others.
+benchmarks/bench_layout.py compares them.
+"""
 
 import numpy as np
 
@@ -9,9 +13,16 @@ _GRAVITY = 0.01  # keeps separate pieces from drifting far apart
 
 
 def positions(n: int, edges: list[tuple[int, int]]) -> list[list[int]]:
+    """The pixel coordinates of `n` patients. The same edges always give the same picture."""
     points = ((np.random.default_rng(0).random((2, n)) - 0.5) * np.sqrt(n)).astype(np.float32)
     _settle(points[0], points[1], np.array(edges, np.int64).reshape(-1, 2))
-    return (points.T / (points.std() if n > 1 else 1) * 9 * np.sqrt(n + 100)).round().astype(int).tolist()
+    return to_pixels(points.T)
+
+
+def to_pixels(points: np.ndarray) -> list[list[int]]:
+    """Scale points around the origin so that the drawing's area grows with their number."""
+    n = len(points)
+    return (points / (points.std() if n > 1 else 1) * 9 * np.sqrt(n + 100)).round().astype(int).tolist()
 
 
 @vector_kernel
