@@ -1,5 +1,6 @@
-# SVR-NB: nu-SVR on a signature found by a genetic search, beside its linear baselines. For survival
-# tasks. The budget is a small part of the paper's; docs/svr_nb.md gives the full one.
+# SVR-NB: nu-SVR on signatures found by genetic searches. For survival tasks. The prediction is a vote
+# over many searches; the paper's single signature (`svr`) and its linear baselines are scored beside it.
+# The budget of `svr` is a small part of the paper's; docs/svr_nb.md gives the full one.
 prepare: {reduction: log_variation}
 voters:
   clinical: {models: cox, covariates: true, vote: false}
@@ -9,6 +10,8 @@ voters:
       most_events: 104
       search: {sizes: [10, 20], population: 20, generations: 4, runs: 3}
     layers: all
+    vote: false
+  svr_vote: {models: svr_vote, layers: all}
   baseline:
     models:
       - {name: aft, learner: ridge, iterations: 0, scale: linear, repeats: 3, as: ridge}

@@ -9,16 +9,22 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import NuSVR
+from sklearn.utils import estimator_checks
 
 import psn
+from psn import limits
 from psn.folds import stratified_folds
-from psn.models import GeneticSelector, SupportVectorSurvival, _ibcga
+from psn.measures.concordance import concordance
+from psn.models import GeneticSelector, RidgeCox, SupportVectorSurvival, _ibcga
 from psn.models._ibcga import Evolution, Individual, crossover, frequency_scores, main_effects, orthogonal_array
 from psn.models._nu_svr import CrossValidation, Parameters, fit_dual, radial_kernel
 from psn.models.genetic import COSTS, GAMMAS, NUS
+from psn.models.svr import SupportVectorVote, _sample
 from psn.outcomes import survival_target
+from psn.workspace import Workspace, working_in
 
 TINY = {"sizes": (3, 5), "population": 8, "generations": 2, "runs": 3}
+QUICK_VOTE = {"models": {"name": "svr_vote", "runs": 4, "size": 8}}
 
 
 def regression(n=60, p=12, seed=0):
@@ -143,6 +149,78 @@ def test_an_interrupted_search_resumes_and_threads_change_nothing(tmp_path, monk
     assert GeneticSelector(**TINY, checkpoints=tmp_path).fit(X, y[::-1]).run_signatures_ != expected.run_signatures_
 
 
+def sparse_signal(n, p=60):
+    X = np.random.default_rng(0).normal(size=(n, p))
+    return X, lifetimes(0.7 * X[:, :3].sum(axis=1))
+
+
+def test_the_vote_is_steady_over_seeds_and_as_good_as_ridge():
+    X, y = sparse_signal(1200)
+    votes = [SupportVectorVote(random_state=seed).fit(X[:200], y[:200]) for seed in range(3)]
+    scores = [vote.score(X[200:], y[200:]) for vote in votes]
+    ridge, single = (
+        model.fit(X[:200], y[:200]).score(X[200:], y[200:])
+        for model in (RidgeCox(), SupportVectorSurvival(search=TINY))
+    )
+    assert 0 < np.ptp(scores) < 0.03
+    assert min(scores) > max(ridge - 0.01, single + 0.05)
+    assert set(np.argsort(-np.bincount(np.ravel([vote.signatures_ for vote in votes])))[:3]) == {0, 1, 2}
+
+
+def test_the_votes_searches_learn_from_the_censored():
+    """Column 0 decides who has an event at all, and says nothing about the times of the events."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(150, 20))
+    event = X[:, 0] > 0.5
+    y = survival_target(np.where(event, random.uniform(1, 2, 150), 5), event)
+    vote = SupportVectorVote(runs=5, size=4).fit(X, y)
+    assert (vote.signatures_[:, 0] == 0).all()
+    assert vote.score(X, y) > 0.85
+
+
+def test_the_vote_is_the_geometric_mean_of_its_machines_whatever_the_threads():
+    X, y = sparse_signal(80)
+    vote = SupportVectorVote(runs=3, size=5).fit(X, y)
+    times = [machine.predict(X[:, own]) for machine, own in zip(vote.machines_, vote.signatures_, strict=True)]
+    assert len(np.unique(vote.signatures_, axis=0)) == 3
+    np.testing.assert_allclose(vote.predict(X), stats.gmean(times), rtol=1e-12)
+    with working_in(Workspace(2)):
+        np.testing.assert_array_equal(SupportVectorVote(runs=3, size=5).fit(X, y).predict(X), vote.predict(X))
+
+
+@pytest.mark.parametrize(("events", "drawn"), [(5, 5), (100, 50), (1000, 100)])
+def test_a_searchs_sample_keeps_rare_events(events, drawn):
+    event = np.arange(1000) < events
+    rows = _sample(event, 100, np.random.default_rng(0))
+    assert (len(set(rows)), event[rows].sum()) == (100, drawn)
+    assert list(_sample(event[:60], 100, np.random.default_rng(0))) == list(range(60))
+
+
+def test_the_vote_on_narrow_constant_tiny_and_divided_cohorts(monkeypatch):
+    X, y = sparse_signal(80)
+    assert SupportVectorVote().fit(X[:, :20], y).signatures_.tolist() == [list(range(20))]
+    assert np.ptp(SupportVectorVote(runs=2).fit(np.ones_like(X), y).predict(X)) == 0
+    with pytest.raises(psn.InputError, match="needs at least 10 patients, and has 9"):
+        SupportVectorVote().fit(X[:9], survival_target(y["time"][:9], np.ones(9, bool)))
+    monkeypatch.setattr(limits, "EXACT_UP_TO", 40)
+    (note,) = SupportVectorVote(runs=2).fit(X, y).notes_
+    assert note.startswith("approximate")
+
+
+@estimator_checks.parametrize_with_checks([SupportVectorVote(runs=2, size=2, population=4, generations=1)])
+def test_the_vote_passes_scikit_learns_checks(estimator, check, monkeypatch):
+    fit, score = SupportVectorVote.fit, SupportVectorVote.score
+
+    def converted(y):
+        if y is None or np.asarray(y).dtype.names:
+            return y
+        return survival_target(1.0 + np.unique(np.ravel(y), return_inverse=True)[1], np.ones(len(np.ravel(y)), bool))
+
+    monkeypatch.setattr(SupportVectorVote, "fit", lambda self, X, y: fit(self, X, converted(y)))
+    monkeypatch.setattr(SupportVectorVote, "score", lambda self, X, y: score(self, X, converted(y)))
+    check(estimator)
+
+
 def study(X, time, event, **changes):
     clinical = pd.DataFrame(
         {"time": time, "event": event, "set": np.arange(len(X)) % 2, "risk": X[:, 0] < 0}, ids(len(X))
@@ -156,7 +234,7 @@ def study(X, time, event, **changes):
         "split": {"column": "set", "test": 1},
         "preset": "svr_nb",
         "prepare": {"reduction": "none"},
-        "voters": {"svr": {"models": {"name": "svr", "search": search}}},
+        "voters": {"svr": {"models": {"name": "svr", "search": search}}, "svr_vote": QUICK_VOTE},
         "vote": {"folds": 2},
     }
     return psn.run(config | changes, progress=False), clinical
@@ -175,12 +253,13 @@ def test_on_noise_the_search_fitness_is_high_and_the_held_out_score_is_chance():
         time,
         np.ones(600, int),
         evaluation={"permutations": 1},
-        voters={"svr": {"models": search}, "baseline": False},
+        voters={"svr": {"models": search}, "svr_vote": QUICK_VOTE, "baseline": False},
     )[0]
     scores = found.metrics.query("model == 'svr'").set_index("measure")["value"]
     assert min(scores["search_fitness"], scores["search_fitness_permuted"]) > 0.55
     assert abs(scores["c_index"] - 0.5) < 0.05
     assert abs(scores["squared_correlation"]) < 0.02
+    assert abs(found.metrics.set_index(["model", "measure"])["value"]["vote", "c_index"] - 0.5) < 0.05
 
 
 def test_the_preset_reports_baselines_the_signature_and_the_risk_classifier(tmp_path):
@@ -210,6 +289,23 @@ def test_the_preset_reports_baselines_the_signature_and_the_risk_classifier(tmp_
     )
     assert "coexpressed with 0" in set(found.result("enrichment")["list"])
     assert set(found.result("signature_curves")["group"]) == {"high", "low"}
+
+
+def test_the_preset_predicts_by_the_vote_alone_and_without_test_outcomes():
+    X, y = sparse_signal(200, 30)
+    voters = {"svr": {"models": {"name": "svr", "search": TINY}}, "svr_vote": QUICK_VOTE, "baseline": False}
+    found = study(X, y["time"], y["event"], voters=voters)[0]
+    scores = found.metrics.set_index(["model", "measure"])["value"]
+    assert scores["vote", "c_index"] == scores["svr_vote", "c_index"] > scores["svr", "c_index"]
+    assert list(scores[:, "search_fitness"].index) == ["svr"]
+    new = {"genes": pd.DataFrame(X[1::2], ids(100, 1000))}
+    predicted = psn.open(found.path).predict(new)
+    assert concordance(y["time"][1::2], y["event"][1::2], predicted["os_risk"].to_numpy())[0] == pytest.approx(
+        scores["vote", "c_index"]
+    )
+    y[1::2] = y[1::2][::-1].copy()
+    without_the_signature = study(X, y["time"], y["event"], voters=voters | {"svr": False})[0]
+    pd.testing.assert_frame_equal(without_the_signature.predict(new), predicted)
 
 
 def test_too_few_events_for_the_search_is_a_clear_error():
