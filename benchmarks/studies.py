@@ -133,7 +133,8 @@ def grimes_as_published():
 
 
 def svr():
-    graph = {"graph": {"like": "svr", "networks": "fused", "features": "all"}}
+    inputs = {"networks": "fused", "features": "all", "vote": False}
+    graph = {"graph": {"like": "svr"} | inputs, "graph_vote": {"like": "svr_vote"} | inputs}
     imputing = {"imputing": {"models": {"name": "svr", "train_on": "all"}, "layers": "all", "vote": False}}
     for cohort, subgroup in [("seqc_os", HIGH_RISK), ("metabric", None)]:
         study = run(
