@@ -9,7 +9,7 @@ from psn.models.neighbourhood import NeighbourhoodHazard
 from psn.models.propagation import LabelPropagation
 from psn.models.ridge import RidgeCox, RidgeLogistic
 from psn.models.svm import SupportVectorMachine
-from psn.models.svr import SupportVectorSurvival
+from psn.models.svr import SupportVectorSurvival, SupportVectorVote
 
 __all__ = [
     "AcceleratedFailureTime",
@@ -23,5 +23,6 @@ __all__ = [
     "RidgeLogistic",
     "SupportVectorMachine",
     "SupportVectorSurvival",
+    "SupportVectorVote",
     "SurvivalForest",
 ]

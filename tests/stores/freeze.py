@@ -85,7 +85,10 @@ def studies():
             "prepare": {"reduction": {"name": "log_variation", "top": 10}},
             "network": {"neighbors": 4},
             "features": [],
-            "voters": {"svr": {"models": {"name": "svr", "search": search}}},
+            "voters": {
+                "svr": {"models": {"name": "svr", "search": search}},
+                "svr_vote": {"models": {"name": "svr_vote", "runs": 2, "size": 4, "population": 4, "generations": 1}},
+            },
             "evaluation": {"bootstrap": 20, "permutations": 1},
         },
     )
