@@ -1,5 +1,7 @@
-# Sparse networks, and a vote of unlike voters on the layers and on the graph. A task takes the
-# models that suit it. docs/accuracy.md shows what each family adds.
+# Sparse networks, and a stacked vote. `similarity` joins the inputs by learnt weights; every other
+# voter reads one layer, so that none can drown another or be filled in. A task takes the models that
+# suit it. docs/accuracy.md shows what each family adds.
+prepare: {clip: true}
 network: {similarity: auto, standardize: true, neighbors: 20, power: 1}
 fusion: {method: mean}
 log_skewed_covariates: true
@@ -9,30 +11,33 @@ features:
   diffusion: {}
   modularity: {}
 voters:
-  clinical: {models: [cox, logistic], covariates: true}
+  similarity: {models: similarity, layers: all, networks: all, covariates: true, share: 12}
+  clinical:
+    models:
+      - similarity
+      - {name: survival_forest, cuts: random, min_leaf: 10, trees: 200, as: trees}
+      - {name: random_forest, cuts: random, min_leaf: 5, trees: 200, as: trees}
+    covariates: true
+    share: 3
   linear:
     models:
-      - cox
-      - logistic
       - {name: aft, learner: pls, iterations: 3, imputations: 3, folds: 5}
-    layers: all
-    covariates: true
+      - logistic
+    layers: each
   trees:
     models:
-      - {name: survival_forest, cuts: best, min_leaf: 5, as: forest}
-      - {name: survival_forest, cuts: random, as: extra}
-      - {name: random_forest, cuts: best, as: forest}
-      - {name: random_forest, cuts: random, as: extra}
-    layers: all
-    covariates: true
+      - {name: survival_forest, cuts: random, trees: 300}
+      - {name: random_forest, cuts: random, trees: 300}
+    layers: each
+    share: 4
   kernel:
     models:
       - {name: svr, train_on: all, iterations: 3, imputations: 3}
       - {name: svm, costs: [1, 4], gammas: [0.25, 1]}
-    layers: all
-    covariates: true
+    layers: each
     most_patients: 10000
-  graph_features: {models: [cox, logistic], networks: fused, features: all, covariates: true}
-  neighbours: {models: [neighbourhood, label_propagation], networks: fused, covariates: true}
+    share: 2
+  graph_features: {models: [cox, logistic], networks: each, features: all, features_from: fused}
+  neighbours: {models: [neighbourhood, label_propagation], networks: each}
   pathways: {like: neighbours, networks: pathways}
-vote: {rule: soft, folds: 5, repeats: 1, shrinkage: 0.5}
+vote: {rule: stacked, folds: 5, repeats: 1, shrinkage: 0.5}

@@ -8,6 +8,7 @@ from psn.models.genetic import GeneticSelector
 from psn.models.neighbourhood import NeighbourhoodHazard
 from psn.models.propagation import LabelPropagation
 from psn.models.ridge import RidgeCox, RidgeLogistic
+from psn.models.similarity import LearntSimilarity  # noqa: F401  # a voter for configs, and no estimator of tables
 from psn.models.svm import SupportVectorMachine
 from psn.models.svr import SupportVectorSurvival, SupportVectorVote
 

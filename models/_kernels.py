@@ -11,6 +11,7 @@ from psn import limits
 from psn.folds import random_parts
 from psn.nearest import row_blocks
 from psn.notes import Note
+from psn.scaling import secant
 
 
 def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -39,3 +40,15 @@ def divided(strata: np.ndarray, seed: int) -> tuple[list[np.ndarray], list[Note]
     parts = random_parts(strata, limits.EXACT_UP_TO, seed)
     note = Note(f"the mean of {len(parts)} kernel machines on disjoint parts of the patients", "approximate")
     return parts, [note] if len(parts) > 1 else []
+
+
+def radial_contributions(
+    rows: np.ndarray, baseline: np.ndarray, vectors: np.ndarray, gamma: float, dual: np.ndarray
+) -> np.ndarray:
+    """What each column adds to a radial expansion, from `baseline` to each row. `dual` may differ from row to row.
+
+    A squared distance is a sum over columns, and each kernel's change is shared out in those proportions.
+    """
+    before, after = squared_distances(baseline[None], vectors), squared_distances(rows, vectors)
+    slopes = dual * secant(before, after, radial(before, gamma), radial(after, gamma), -gamma * radial(before, gamma))
+    return (rows - baseline) * ((rows + baseline) * slopes.sum(axis=1, keepdims=True) - 2 * slopes @ vectors)

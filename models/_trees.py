@@ -7,6 +7,7 @@ import numpy as np
 
 from psn.jit import below, kernel, random_stream
 from psn.models._cuts import BATCH, SHORT, best_cut, random_cut, sort_keys
+from psn.scaling import reciprocal, secant
 from psn.stored import Stored
 
 
@@ -25,13 +26,29 @@ class Forest(Stored):
 
     def mean_over(self, X: np.ndarray, asked: np.ndarray) -> np.ndarray:
         """Each patient's mean leaf value over the trees (rows of `asked`) that are asked about it."""
-        tables = (
-            np.require(table, requirements=["C", "W"])
-            for table in (self.roots, self.column, self.threshold, self.left, self.value)
-        )
-        total = _sum_leaves(_single(X), asked, *tables)
+        total = _sum_leaves(_single(X), asked, *self._tables())
         count = asked.sum(axis=0)[:, None]
-        return np.where(count > 0, total / np.maximum(count, 1), self.value[self.roots].mean(axis=0))
+        return np.where(count > 0, total / np.maximum(count, 1), self.prior)
+
+    @property
+    def prior(self) -> np.ndarray:
+        """The prediction before any split."""
+        return self.value[self.roots].mean(axis=0)
+
+    def log_contributions(self, X: np.ndarray, offset: float, direction: np.ndarray) -> np.ndarray:
+        """What each column adds to ``log(prediction + offset) @ direction``.
+
+        A split's column is credited with the change of the node's value along the patient's path (Saabas, 2014).
+        """
+        before, after = self.prior + offset, np.maximum(self.predict(X) + offset, 1e-300)
+        slopes = direction * secant(
+            before, after, np.log(np.maximum(before, 1e-300)), np.log(after), reciprocal(before)
+        )
+        return _sum_steps(_single(X), np.ascontiguousarray(slopes) / len(self.roots), *self._tables())
+
+    def _tables(self) -> list[np.ndarray]:
+        tables = self.roots, self.column, self.threshold, self.left, self.value
+        return [np.require(table, requirements=["C", "W"]) for table in tables]
 
 
 def _single(X: np.ndarray) -> np.ndarray:
@@ -150,4 +167,28 @@ def _sum_leaves(
                         node = root + left[node] + (X[patient, column[node]] > threshold[node])
                     for k in range(value.shape[1]):
                         total[patient, k] += value[node, k]
+    return total
+
+
+@kernel
+def _sum_steps(
+    X: np.ndarray,
+    slopes: np.ndarray,
+    roots: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    left: np.ndarray,
+    value: np.ndarray,
+) -> np.ndarray:
+    total = np.zeros(X.shape)
+    for start in range(0, len(X), 32):
+        for root in roots:
+            for patient in range(start, min(start + 32, len(X))):
+                node = root
+                while column[node] >= 0:
+                    child, step = root + left[node] + (X[patient, column[node]] > threshold[node]), 0.0
+                    for k in range(value.shape[1]):
+                        step += slopes[patient, k] * (value[child, k] - value[node, k])
+                    total[patient, column[node]] += step
+                    node = child
     return total

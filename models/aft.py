@@ -58,7 +58,9 @@ class AcceleratedFailureTime(TimeModel):
         On the scale of the columns as given. A column is selected if its coefficient is not 0.
     """
 
-    tags = ModelTags(fit_inputs=("groups",), column_options=("unpenalized",), selects=True)
+    tags = ModelTags(
+        is_linear=True, attributes=True, fit_inputs=("groups",), column_options=("unpenalized",), selects=True
+    )
 
     def __init__(
         self,
@@ -146,3 +148,6 @@ class AcceleratedFailureTime(TimeModel):
 
     def predict(self, X: Any) -> np.ndarray:
         return self._as_time(self._checked(X) @ self.coef_ + self.intercept_)
+
+    def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return self._to_risk((X - baseline) * self.coef_, baseline @ self.coef_ + self.intercept_) * direction

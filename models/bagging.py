@@ -45,6 +45,8 @@ class BaggedAFT(TimeModel):
     """
 
     tags = ModelTags(
+        is_linear=True,
+        attributes=True,
         fit_inputs=("subgroup",),
         task_options=("horizons",),
         column_options=("unpenalized", "blocks"),
@@ -131,3 +133,6 @@ class BaggedAFT(TimeModel):
 
     def predict(self, X: Any) -> np.ndarray:
         return self._as_time(self._checked(X) @ self.coef_ + self.intercept_)
+
+    def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return self._to_risk((X - baseline) * self.coef_, baseline @ self.coef_ + self.intercept_) * direction

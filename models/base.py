@@ -16,6 +16,7 @@ from psn.measures.scores import class_scores, risk_scores
 from psn.models.tags import ModelTags
 from psn.outcomes import time_and_event
 from psn.parameters import check_parameters
+from psn.scaling import reciprocal
 from psn.stored import Stored
 
 
@@ -87,6 +88,12 @@ class TimeModel(SurvivalModel):
             raise InputError(f"{type(self).__name__} needs at least 2 events, and there are {event.sum()}.")
         self.shortest_ = None if log else time.min()
         return X, np.log(time) if log else time, event
+
+    def _to_risk(self, contributions: np.ndarray, at_baseline: float) -> np.ndarray:
+        """Contributions to the time on the model's scale as those to the risk, which is −log(time)."""
+        change = contributions.sum(axis=1)
+        before, after = (np.log(self._as_time(at_baseline + step)) for step in (0 * change, change))
+        return contributions * ((before - after) * reciprocal(change))[:, None]
 
     def _as_time(self, predicted: np.ndarray) -> np.ndarray:
         """On a linear scale, values below the shortest training time are bent to stay positive and in order."""

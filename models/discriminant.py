@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from psn.models.base import Classifier
+from psn.models.tags import ModelTags
 from psn.registry import register_model
 from psn.scaling import principal_axes
 
@@ -16,6 +17,8 @@ class LinearDiscriminant(Classifier):
 
     Columns are scaled to unit variance within the classes, and directions without such variance are ignored.
     """
+
+    tags = ModelTags(is_linear=True, attributes=True)
 
     def fit(self, X: Any, y: Any) -> Self:
         X, codes = self._training_data(X, y)
@@ -37,3 +40,6 @@ class LinearDiscriminant(Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return special.softmax(self._checked(X) @ self.coef_.T + self.intercept_, axis=1)
+
+    def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return (X - baseline) * (direction @ self.coef_)

@@ -9,6 +9,7 @@ from annotated_types import Gt
 
 from psn.folds import random_parts
 from psn.measures.curves import cumulative_hazard
+from psn.measures.scores import LOG_OFFSET
 from psn.models._cuts import MOST_PATIENTS
 from psn.models._trees import Rule, grow_forest
 from psn.models.base import Classifier, SurvivalModel
@@ -39,7 +40,7 @@ class _Trees:
         A part never has more than 65,536 patients.
     """
 
-    tags: ClassVar[ModelTags] = ModelTags(out_of_fold="out_of_bag")
+    tags: ClassVar[ModelTags] = ModelTags(attributes=True, out_of_fold="out_of_bag")
     out_of_bag_: np.ndarray
     fit: Callable[..., Self]
 
@@ -86,6 +87,9 @@ class RandomForest(_Trees, Classifier):
         X = self._checked(X)
         return self.forest_.predict(X)
 
+    def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return self.forest_.log_contributions(X, LOG_OFFSET, direction)
+
 
 @register_model("survival_forest")
 class SurvivalForest(_Trees, SurvivalModel):
@@ -110,3 +114,6 @@ class SurvivalForest(_Trees, SurvivalModel):
     def predict(self, X: Any) -> np.ndarray:
         X = self._checked(X)
         return self._risk(self.forest_.predict(X))
+
+    def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return self.forest_.log_contributions(X, self.prior_, direction * [0, 1, -1])

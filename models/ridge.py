@@ -36,7 +36,9 @@ class _Ridge(GridTuned):
         Their own slight penalty, which keeps a rare category's coefficient finite.
     """
 
-    tags: ClassVar[ModelTags] = ModelTags(column_options=("unpenalized",), out_of_fold="one_pass")
+    tags: ClassVar[ModelTags] = ModelTags(
+        is_linear=True, attributes=True, column_options=("unpenalized",), out_of_fold="one_pass"
+    )
     _has_intercept: ClassVar[bool]
 
     def __init__(
@@ -57,6 +59,9 @@ class _Ridge(GridTuned):
 
     def _scores(self, predictor: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+    def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return (X - baseline) * (direction @ self.coef_)
 
     def _rotate(self, X: np.ndarray, outputs: int) -> None:
         scaler = Scaler().fit(X)

@@ -10,7 +10,7 @@ from annotated_types import Gt, MinLen
 from scipy import special
 
 from psn.measures.classification import balanced_accuracy
-from psn.models._kernels import divided, expansion, radial, squared_distances
+from psn.models._kernels import divided, expansion, radial, radial_contributions, squared_distances
 from psn.models._smo import classify_along_costs
 from psn.models.base import Classifier, GridTuned
 from psn.models.tags import ModelTags
@@ -39,7 +39,7 @@ class SupportVectorMachine(GridTuned, Classifier):
         The solver's, as in LIBSVM.
     """
 
-    tags = ModelTags(out_of_fold="one_pass")
+    tags = ModelTags(attributes=True, out_of_fold="one_pass")
 
     def __init__(
         self,
@@ -133,3 +133,13 @@ class SupportVectorMachine(GridTuned, Classifier):
         )
         decisions = self._decide(margins + self.intercept_)
         return decisions[:, 1] if len(self.classes_) == 2 else decisions
+
+    def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """To the summed margins of each class, which for more than two classes only follow its wins."""
+        classes = len(self.classes_)
+        first, second = np.eye(classes)[np.array(np.triu_indices(classes, 1))]
+        dual = direction @ (second - first).T @ self.dual_coef_.T / 2
+        rows, origin = self.scaler_.transform(X), self.scaler_.transform(baseline[None])[0]
+        if self.kernel == "linear":
+            return (rows - origin) * (dual @ self.support_vectors_)
+        return radial_contributions(rows, origin, self.support_vectors_, self.gamma_, dual)

@@ -10,7 +10,7 @@ from annotated_types import Ge, Gt
 from psn.engine.workspace import in_parallel
 from psn.errors import InputError
 from psn.folds import stratified_folds
-from psn.models._kernels import divided, expansion, radial_kernel
+from psn.models._kernels import divided, expansion, radial_contributions, radial_kernel
 from psn.models._nu_svr import CrossValidation, Parameters, fit_dual, unit_range
 from psn.models.base import TimeModel
 from psn.models.genetic import Count, GeneticSelector, Grid, Shares
@@ -44,7 +44,11 @@ class SupportVectorSurvival(TimeModel):
     """
 
     tags = ModelTags(
-        task_options=("year",), selects=True, search_option="search", nested_options=(("search", GeneticSelector),)
+        attributes=True,
+        task_options=("year",),
+        selects=True,
+        search_option="search",
+        nested_options=(("search", GeneticSelector),),
     )
 
     def __init__(
@@ -157,6 +161,13 @@ class SupportVectorSurvival(TimeModel):
         rows = self._scaled(self._checked(X))
         kernel = partial(radial_kernel, others=self.support_vectors_, gamma=self.gamma_)
         return self._as_time(self.unit_ * (expansion(kernel, rows, self.dual_coef_) + self.intercept_))
+
+    def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        origin, found = self._scaled(baseline[None]), np.zeros(X.shape)
+        parts = radial_contributions(self._scaled(X), origin[0], self.support_vectors_, self.gamma_, self.dual_coef_)
+        at_baseline = (radial_kernel(origin, self.support_vectors_, self.gamma_) @ self.dual_coef_).item()
+        found[:, self.columns_] = self._to_risk(self.unit_ * parts, self.unit_ * (at_baseline + self.intercept_))
+        return found * direction
 
 
 @register_model("svr_vote")

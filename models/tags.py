@@ -16,7 +16,14 @@ class ModelTags:
     Attributes
     ----------
     reads
-        Its `X`: a table of `columns`, or the `Neighbourhoods` of one `network`.
+        Its `X`: a table of `columns`, the `Neighbourhoods` of one `network`, or all its inputs apart as `blocks`.
+    any_kind
+        It suits every kind of task.
+    is_linear
+        Its score is linear in its columns.
+    attributes
+        It has a method `contributions(X, baseline, direction)`, which says what each column adds to a patient's
+        risk or log odds, along a `direction` (patients × outputs).
     fit_inputs
         Keywords of `fit`, with an entry per patient. `groups` is equal for specimens of one person, which a model must
         keep on one side of any split of its own. `subgroup` marks a survival task's subgroup.
@@ -35,7 +42,10 @@ class ModelTags:
         Parameters that hold the options of another estimator, each with that estimator's class.
     """
 
-    reads: Literal["columns", "network"] = "columns"
+    reads: Literal["columns", "network", "blocks"] = "columns"
+    any_kind: bool = False
+    is_linear: bool = False
+    attributes: bool = False
     fit_inputs: tuple[str, ...] = ()
     task_options: tuple[str, ...] = ()
     column_options: tuple[str, ...] = ()
@@ -56,4 +66,6 @@ def tags_of(model: type) -> ModelTags:
         return tags
     inputs = ("groups",) if has_fit_parameter(model, "groups") else ()
     # A store refits a plugin from the inputs of `fit`, so no other method may fit it.
-    return replace(tags, fit_inputs=tuple(dict.fromkeys(tags.fit_inputs + inputs)), out_of_fold="refitted")
+    return replace(
+        tags, fit_inputs=tuple(dict.fromkeys(tags.fit_inputs + inputs)), out_of_fold="refitted", attributes=False
+    )

@@ -157,7 +157,24 @@ class Study(Contents):
         from psn.pipeline.newcomers import Newcomers
 
         fit = self._fit()
-        return Newcomers(self.store, self.manifest, layers, clinical, adapt=adapt).predictions(fit)
+        return Newcomers(self.store, self.manifest, layers, clinical, adapt=adapt).predictions(fit)[0]
+
+    def explain(
+        self, layers: Mapping[str, Source], clinical: Source | None = None, *, adapt: bool = False
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """What `predict` gives, and the reasons: `sample_id`, `task`, `input`, `feature`, `contribution`.
+
+        For each task, a patient's contributions add up to its risk or score.
+        """
+        from psn.pipeline.newcomers import Newcomers
+
+        fit = self._fit()
+        if not all(task.explainer for task in fit.tasks.values()):
+            raise InputError(f"{self.path} was written by a psn that kept no reasons. Run the study again to get them.")
+        newcomers = Newcomers(self.store, self.manifest, layers, clinical, adapt=adapt)
+        predictions, reasons = newcomers.predictions(fit, explain=True)
+        table = pd.concat({task: found.table() for task, found in reasons.items()}, names=["task"]).reset_index("task")
+        return predictions, table[["sample_id", "task", "input", "feature", "contribution"]].reset_index(drop=True)
 
     def survival_curves(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """From what `predict` returned, each patient's curve: `task`, `sample_id`, `time`, `survival`."""

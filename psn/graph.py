@@ -119,6 +119,13 @@ class PatientGraph(Stored):
         """The nodes seen as attached patients: each by its own edges, without a self-loop."""
         return Edges(self.patients, self, self.adjacency)
 
+    def connected_to(self, patients: pd.Index) -> np.ndarray:
+        """Which nodes have a path to any of these patients."""
+        wanted, reached = self.patients.isin(patients), np.zeros(len(self), bool)
+        for nodes in components(self.adjacency):
+            reached[nodes] = wanted[nodes].any()
+        return reached | wanted
+
     def thinned(self, k: int) -> "PatientGraph":
         """Only the edges that are among the `k` heaviest of either end."""
         return PatientGraph(self.patients, weighted(*NearestNeighbours(k).fit_links([self.adjacency])))

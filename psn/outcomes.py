@@ -1,5 +1,6 @@
 """What a task predicts, known for some patients. Each kind of task has its own subclasses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
@@ -24,6 +25,30 @@ class ScoreForm(Stored):
     def aligned(self, model: Any, scores: np.ndarray) -> np.ndarray:
         """Scores that the model gave by itself, in the task's shape."""
         return scores
+
+    def for_model(self, model: Any, direction: np.ndarray) -> np.ndarray:
+        """A direction among the task's latent scores as one among the model's."""
+        return direction
+
+    def to_latent(self, scores: np.ndarray) -> np.ndarray:
+        """On a scale where evidence adds up, as patients × columns."""
+        return scores[:, None]
+
+    def from_latent(self, latent: np.ndarray) -> np.ndarray:
+        return latent[:, 0]
+
+    @property
+    def expansion(self) -> np.ndarray:
+        """The matrix that takes the `outputs` of a likelihood to latent scores."""
+        return np.ones((1, 1))
+
+    @property
+    def outputs(self) -> int:
+        return len(self.expansion)
+
+    def newton_terms(self, y: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """From outputs (patients × outputs) to the log-likelihood's gradient, and its curvature for each patient."""
+        raise NotImplementedError
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ from psn.report.kinds import renderer_of
 from psn.report.kinds.label import confusion, roc
 from psn.report.kinds.survival import kaplan_meier, module_survival, predicted_time
 from psn.report.network_figures import degrees, heat_map
-from psn.report.task_figures import fitted_task, models, vote_weights
+from psn.report.task_figures import fitted_task, importance, layer_worth, models, vote_weights
 from psn.results.contents import Contents
 
 __all__ = [
@@ -16,7 +16,9 @@ __all__ = [
     "degrees",
     "grid",
     "heat_map",
+    "importance",
     "kaplan_meier",
+    "layer_worth",
     "models",
     "module_survival",
     "predicted_time",

@@ -57,6 +57,14 @@ def reciprocal(values: np.ndarray) -> np.ndarray:
     return np.divide(1.0, values, out=np.zeros(np.shape(values)), where=values != 0)
 
 
+def secant(
+    start: np.ndarray, end: np.ndarray, at_start: np.ndarray, at_end: np.ndarray, tangent: np.ndarray
+) -> np.ndarray:
+    """A function's mean slope between two points, or its `tangent` where they nearly meet."""
+    apart = np.abs(end - start) > 1e-9
+    return np.where(apart, (at_end - at_start) / np.where(apart, end - start, 1), tangent)
+
+
 def principal_axes(centred: np.ndarray, floor: float = 1e-12) -> tuple[np.ndarray, np.ndarray]:
     """Right singular vectors (as columns) and singular values, largest first.
 

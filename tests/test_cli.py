@@ -36,7 +36,8 @@ def test_demo_says_that_it_is_simulated_and_where_the_report_is(psn, tmp_path):
 
 def test_info(psn, fitted):
     info = json.loads(psn("info", fitted[0].path, "--json").out)
-    assert (info["patients"], info["networks"]) == (120, ["expression", "methylation", "mutations", "fused"])
+    assert info["patients"] == 120
+    assert info["networks"] == ["expression", "methylation", "mutations", "fused", "fused@os", "fused@subtype"]
     assert "jaccard similarity" in psn("info", fitted[0].path).out
 
 

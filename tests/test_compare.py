@@ -2,13 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import quick_study, written
+from ruamel.yaml import YAML
 from scipy import stats
 from sklearn.linear_model import RidgeClassifier
 
 import psn
 from psn.cli import main
+from psn.config.presets import presets
 from psn.measures.groups import anova, t_test, tukey
-from psn.pipeline import fitting, voter
+from psn.pipeline import fitting, voting
 
 GRID = {
     "sources": ["each", "all"],
@@ -53,12 +55,14 @@ def test_each_distinct_pipeline_that_suits_its_task_is_one_cell(compared):
 def test_a_cell_scores_what_the_same_pipeline_scores_in_a_run(split):
     reduction, fusion = {"name": "wilcoxon", "top": 0.5}, {"method": "snf"}
     grid = {"sources": "all", "reduction": reduction, "fusion": "snf", "features": "integrated", "models": "lda"}
-    voters = dict.fromkeys(["clinical", "linear", "trees", "kernel", "graph_features", "neighbours", "pathways"], False)
+    voters = dict.fromkeys(YAML(typ="safe").load(presets()["default"].read_bytes())["voters"], False)
     voters |= {
         "raw": {"models": "lda", "layers": "each"},
         "net": {"models": "lda", "networks": "fused", "features": "each"},
     }
-    config = study_with(grid, split=split, voters=voters, evaluation={"folds": 2, "bootstrap": 20})
+    config = study_with(
+        grid, split=split, vote={"rule": "soft"}, voters=voters, evaluation={"folds": 2, "bootstrap": 20}
+    )
     cell = psn.compare(config, tasks="subtype", progress=False).result("grid")
     run = psn.run(config | {"prepare": {"reduction": reduction}, "fusion": fusion}, tasks="subtype", progress=False)
     columns = ["value", "lower", "upper"]
@@ -112,7 +116,7 @@ def counting(monkeypatch, module, name, stop_after=None):
 
 
 def test_common_steps_run_once(monkeypatch):
-    networks, voters = counting(monkeypatch, fitting, "fit_network"), counting(monkeypatch, voter, "Voter")
+    networks, voters = counting(monkeypatch, fitting, "fit_network"), counting(monkeypatch, voting, "fit_voter")
     compare(
         {
             "sources": ["each", "all"],
@@ -126,10 +130,10 @@ def test_common_steps_run_once(monkeypatch):
 
 def test_a_stopped_grid_resumes(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        counting(patch, voter, "Voter", stop_after=3)
+        counting(patch, voting, "fit_voter", stop_after=3)
         with pytest.raises(KeyboardInterrupt):
             psn.compare(study_with(SMALL), tmp_path, tasks="subtype", jobs=1, progress=False)
-    voters = counting(monkeypatch, voter, "Voter")
+    voters = counting(monkeypatch, voting, "fit_voter")
     resumed = compare(SMALL, tmp_path)
     assert len(voters) == 1
     pd.testing.assert_frame_equal(resumed.result("grid"), compare(SMALL).result("grid"))

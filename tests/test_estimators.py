@@ -27,6 +27,7 @@ SURVIVAL = [
     models.BaggedAFT(learners=["pls"], bags=2),
     models.RidgeCox(),
     models.SupportVectorSurvival(),
+    models.SupportVectorVote(runs=2, size=2, population=4, generations=1),
     models.SurvivalForest(trees=20),
 ]
 ON_NETWORKS = [models.LabelPropagation(), models.NeighbourhoodHazard()]

@@ -22,7 +22,7 @@ def test_the_authors_predictions_give_the_recomputed_measures(reference):
         )
         folds = (HeldOut(pd.DataFrame({"risk": -table[row.model], "time": table[row.model]}), vote),)
         judge, published = (SurvivalScorer(outcome, 0, 0, [730, 1825], 365, rmse) for rmse in ("ipcw", "published"))
-        scores, groups = judge.score(folds) | published.score(folds), judge.low_survival(folds)
+        scores, groups = judge.score(folds) | published.score(folds), judge.tables(folds, is_vote=False)["low_survival"]
         names = [
             "c_index",
             "low_survival_log10_p_730",
@@ -94,7 +94,7 @@ def test_low_survival_groups_lie_within_the_subgroup_and_p_is_adjusted(study, co
 
 
 def test_the_background_is_what_could_have_been_selected(study):
-    selected, found = study.result("selected_features"), study.result("enrichment")
+    selected, found = study.result("selected_features"), study.result("enrichment").query("list == 'selected'")
     assert set(selected["input"]) == {"expression", "methylation"}
     assert not selected["model"].str.endswith(".pls").any()
     assert set(found["background"]) == {40}

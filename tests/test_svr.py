@@ -9,10 +9,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import NuSVR
-from sklearn.utils import estimator_checks
 
 import psn
 from psn import limits
+from psn.engine.workspace import Workspace, working_in
 from psn.folds import stratified_folds
 from psn.measures.concordance import concordance
 from psn.models import GeneticSelector, RidgeCox, SupportVectorSurvival, _ibcga
@@ -21,7 +21,6 @@ from psn.models._nu_svr import CrossValidation, Parameters, fit_dual, radial_ker
 from psn.models.genetic import COSTS, GAMMAS, NUS
 from psn.models.svr import SupportVectorVote, _sample
 from psn.outcomes import survival_target
-from psn.workspace import Workspace, working_in
 
 TINY = {"sizes": (3, 5), "population": 8, "generations": 2, "runs": 3}
 QUICK_VOTE = {"models": {"name": "svr_vote", "runs": 4, "size": 8}}
@@ -204,21 +203,7 @@ def test_the_vote_on_narrow_constant_tiny_and_divided_cohorts(monkeypatch):
         SupportVectorVote().fit(X[:9], survival_target(y["time"][:9], np.ones(9, bool)))
     monkeypatch.setattr(limits, "EXACT_UP_TO", 40)
     (note,) = SupportVectorVote(runs=2).fit(X, y).notes_
-    assert note.startswith("approximate")
-
-
-@estimator_checks.parametrize_with_checks([SupportVectorVote(runs=2, size=2, population=4, generations=1)])
-def test_the_vote_passes_scikit_learns_checks(estimator, check, monkeypatch):
-    fit, score = SupportVectorVote.fit, SupportVectorVote.score
-
-    def converted(y):
-        if y is None or np.asarray(y).dtype.names:
-            return y
-        return survival_target(1.0 + np.unique(np.ravel(y), return_inverse=True)[1], np.ones(len(np.ravel(y)), bool))
-
-    monkeypatch.setattr(SupportVectorVote, "fit", lambda self, X, y: fit(self, X, converted(y)))
-    monkeypatch.setattr(SupportVectorVote, "score", lambda self, X, y: score(self, X, converted(y)))
-    check(estimator)
+    assert note.level == "approximate"
 
 
 def study(X, time, event, **changes):

@@ -1,6 +1,7 @@
 """The cells of `psn compare`: the config's axes, crossed."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from psn.errors import suggestion
 from psn.limits import GRID_CELLS
 from psn.models.tags import tags_of
 from psn.networks.settings import FusionSettings
-from psn.pipeline.voter import VoterSpec
+from psn.pipeline.voter_spec import VoterSpec
 from psn.prepare.reduction import outcome_read_by
 from psn.readers.cohort_settings import LayerSettings
 from psn.study.roster import Columns, single_centralities, suited_models, voter_spec
@@ -47,6 +48,7 @@ class Grid:
 
     def __init__(self, config: Config, tasks: list[str], columns: Columns, fault: Fault) -> None:
         self.config, self.fault, axes = config, fault, config.compare
+        self.config_of = cache(self._config_of)
         self.reductions: dict[str, Any] = {
             name: checked_reduction(plugin, ["compare", "reduction"], fault)
             for name, plugin in (axes.reduction or {}).items()
@@ -126,9 +128,9 @@ class Grid:
                 name = ".".join([*source, kind, cell.model])
                 network, fusion = "" if kind == RAW else cell.network, cell.fusion if len(read) > 1 else ""
                 variant = Variant(cell.reduction, network, read, fusion)
-                yield variant, voter_spec(name, model, cls, self.config, cell.task, *inputs, covariates)
+                yield variant, voter_spec(name, model, cls, self.config_of(variant), cell.task, *inputs, covariates)
 
-    def config_of(self, variant: Variant) -> Config:
+    def _config_of(self, variant: Variant) -> Config:
         """The study with those layers alone. What an axis says wins over a layer's own settings."""
 
         def changed(layer: LayerSettings) -> LayerSettings:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 
-from psn.analyses import evaluation, selection, signatures, tables, weights
+from psn.analyses import evaluation, importance, layer_worth, selection, signatures, tables, weights
 from psn.engine.running import Runner
 from psn.engine.steps import Step
 from psn.errors import Problems
@@ -19,6 +19,8 @@ Analysis = Callable[[FitPlan, str], Iterable[Step]]
 ANALYSES: list[Analysis] = [
     evaluation.scores,
     weights.vote_weights,
+    layer_worth.layer_worth,
+    importance.importance,
     weights.pathway_ranking,
     selection.selected_features,
     signatures.signatures,

@@ -9,7 +9,8 @@ import pandas as pd
 from psn.analyses.tables import Tables, labelled
 from psn.engine.steps import Step
 from psn.explain.enrichment import enrichment
-from psn.pipeline.voter import Input, Voter, VoterSpec
+from psn.pipeline.voter import Input, Voter
+from psn.pipeline.voter_spec import VoterSpec
 from psn.prepare.layer import Profiles
 from psn.readers.genes import genes_of
 from psn.study.fit_plan import FitPlan

@@ -10,7 +10,9 @@ from psn.analyses.selection import Annotation, annotation_step, selection_step, 
 from psn.analyses.tables import METRIC_COLUMNS, Tables, labelled, stacked
 from psn.engine.steps import Step
 from psn.explain.signature import coexpressed, median_split
-from psn.pipeline.voter import Input, Voter, VoterSpec
+from psn.pipeline.voter import Input, Voter
+from psn.pipeline.voter_spec import VoterSpec
+from psn.pipeline.voting import fit_voter
 from psn.prepare.layer import Profiles
 from psn.study.fit_plan import FitPlan
 from psn.study.task_plan import TaskPlan
@@ -62,7 +64,7 @@ def _permuted_searches(plan: TaskPlan, spec: VoterSpec) -> Iterator[Step]:
         order = np.random.default_rng([plan.config.seed, permutation]).permutation(len(plan.training.patients))
         outcome = Step.given(plan.training.permuted(order), is_outcome=True)
         inputs = map(plan.nodes.through, plan.inputs(spec, outcome))
-        yield Step(Voter, spec, plan.config.seed, outcome, None, *inputs, stage="voters", keep=True)
+        yield Step(fit_voter, spec, plan.config.seed, outcome, None, *inputs, stage="voters", keep=True)
 
 
 def _search_fitness(task: str, measure: str, *voters: Voter) -> Tables:

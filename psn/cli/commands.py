@@ -124,6 +124,7 @@ def predict(
     clinical: Path | None = None,
     output: Path,
     curves: Path | None = None,
+    explain: Path | None = None,
     adapt: bool = False,
 ) -> None:
     """Predict outcomes for new patients.
@@ -140,6 +141,8 @@ def predict(
         The CSV or TSV file to write.
     curves
         Also write each patient's survival curve to this file.
+    explain
+        Also write what each feature adds to each patient's prediction to this file.
     adapt
         Map a batch from another platform onto the training distribution.
     """
@@ -148,10 +151,15 @@ def predict(
 
     files = _layer_files(layer)
     inputs = {file.resolve() for file in [*files.values(), clinical] if file}
-    if curves == output or any(file.resolve() in inputs for file in (output, curves) if file):
-        raise InputError("--output and --curves must differ from each other and from the input files.")
+    outputs = [file.resolve() for file in (output, curves, explain) if file]
+    if len(set(outputs) - inputs) < len(outputs):
+        raise InputError("--output, --curves and --explain must differ from each other and from the input files.")
     study = psn.open(store)
-    table = study.predict(files, clinical, adapt=adapt)
+    if explain:
+        table, reasons = study.explain(files, clinical, adapt=adapt)
+        write_table(reasons, explain)
+    else:
+        table = study.predict(files, clinical, adapt=adapt)
     if curves:
         write_table(study.survival_curves(table), curves)
     write_table(table.reset_index(), output)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from psn.networks.settings import FusionSettings, NetworkSettings
 from psn.readers.cohort_settings import CohortSettings, PrepareSettings
@@ -64,8 +64,12 @@ class VoterSettings(Settings):
         "Likewise. `each` and `all` cover the layers' own; there are also `fused` and `pathways`.", []
     )
     features: Choice = key("Likewise, of those networks. `centrality.load` is one centrality.", [])
+    features_from: Literal["fused"] | None = key(
+        "Take the fused network's features, averaged over a patient's neighbours in each of `networks`.", None
+    )
     covariates: bool = key("Add the task's covariates. Linear models leave them unpenalised.", False)
     vote: bool = key("`false` scores the group but keeps it out of the vote.", True)
+    share: PositiveFloat = key("The group's starting share of a stacked vote, relative to the others'.", 1.0)
     most_patients: Annotated[int, Field(ge=10)] | None = key("Train on a random sample of at most so many.", None)
     like: str | None = key("Take another group's `models` and `covariates`.", None)
 

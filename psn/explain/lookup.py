@@ -10,6 +10,7 @@ from psn.errors import InputError, suggestion
 from psn.store.manifest import Manifest, TaskEntry
 from psn.tasks import summary_of
 
+_WEIGHTY = 5  # training patients shown for each task
 _FEATURES = 3  # shown for each similarity
 
 
@@ -28,14 +29,16 @@ class Sheets:
     layers: dict[str, dict[str, Any]]
     predictions: dict[str, dict[str, Any]]
     flags: np.ndarray | None
+    reasons: dict[str, dict[str, Any]]
 
     @classmethod
     def of_cohort(cls, manifest: Manifest, load: Callable[[str], Any], name: str) -> "Sheets":
-        entry = manifest.networks[name]
+        entry = manifest.all_networks[name]
         layers = {layer: load(str(manifest.networks[network].layer_sheet)) for layer, network in entry.layers.items()}
         predictions = {name: load(task.sheet) for name, task in manifest.fitted_tasks.items()}
+        reasons = {name: load(task.reasons) for name, task in manifest.fitted_tasks.items() if task.reasons}
         flags = load(manifest.fit.flags) if manifest.fit else None
-        return cls(load(manifest.people), load(entry.sheet), layers, predictions, flags)
+        return cls(load(manifest.people), load(entry.sheet), layers, predictions, flags, reasons)
 
     def row_of(self, patient: str) -> int:
         ids = np.asarray(self.people["ids"])
@@ -58,7 +61,7 @@ class Sheets:
         return found
 
     def profile(self, row: int) -> dict[str, Any]:
-        """What does not depend on the network."""
+        """What does not depend on the network or on other patients."""
         flags = str(self.flags[row]).split(";") if self.flags is not None and self.flags[row] else []
         return {
             "patient": str(self.people["ids"][row]),
@@ -73,6 +76,7 @@ class Lookup:
 
     def __init__(self, cohort: Sheets, tasks: dict[str, TaskEntry], subjects: Sheets | None = None) -> None:
         self.cohort, self.tasks, self.subjects = cohort, tasks, subjects or cohort
+        self._groups = np.asarray(cohort.people["groups"])
         self.summaries = {name: summary_of(task.kind) for name, task in tasks.items()}
 
     def page(self, patient: str, k: int, network: str) -> dict[str, Any]:
@@ -87,7 +91,36 @@ class Lookup:
         rows, place = self.place(row, k)
         for neighbour, position in zip(place["neighbors"], rows, strict=True):
             neighbour["facts"] = self.cohort.facts(position)
-        return {**self.subjects.profile(row), "network": network, **place, "cohort_outcomes": self.cohort_outcomes()}
+        reasons = self.reasons(row)
+        for similar in (similar for task in reasons.values() for similar in task["patients"]):
+            similar["facts"] = self.cohort.facts(self.cohort.row_of(similar["sample_id"]))
+        found = {"reasons": reasons, "network": network, **place, "cohort_outcomes": self.cohort_outcomes()}
+        return self.subjects.profile(row) | found
+
+    def reasons(self, row: int) -> dict[str, Any]:
+        """Per task, what each input and the weightiest features add to the prediction, and the weightiest patients."""
+        people, found = self.cohort.people, {}
+        same_person = people["ids"][np.flatnonzero(self._groups == self.subjects.people["groups"][row])].tolist()
+        same_person.append(self.subjects.people["ids"][row])
+        for task, sheet in self.subjects.reasons.items():
+            inputs, features, contributions, highs, totals, similar, influences = (
+                sheet[name][row].tolist()
+                for name in ("input", "feature", "contribution", "is_high", "totals", "similar", "influence")
+            )
+            found[task] = {
+                "inputs": {name: total for name, total in zip(sheet["inputs"], totals, strict=True) if plain(total)},
+                "features": [
+                    {"input": sheet["inputs"][at], "feature": name, "contribution": added, "is_high": is_high}
+                    for at, name, added, is_high in zip(inputs, features, contributions, highs, strict=True)
+                    if added
+                ],
+                "patients": [
+                    {"sample_id": sample, "contribution": added}
+                    for sample, added in zip(similar, influences, strict=True)
+                    if added and sample not in same_person
+                ][:_WEIGHTY],
+            }
+        return found
 
     def cohort_outcomes(self) -> dict[str, Any]:
         summaries = self.outcomes(np.flatnonzero(self.cohort.people["is_node"]))

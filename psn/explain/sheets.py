@@ -112,3 +112,18 @@ def prediction_sheet(ids: pd.Index, voters: list[str], bases: list[tuple[str, pd
 
 def flag_sheet(ids: pd.Index, predictions: pd.DataFrame) -> np.ndarray:
     return _text(predictions.reindex(index=ids, columns=["flags"])["flags"])
+
+
+def reasons_sheet(ids: pd.Index, *reasons: Any) -> Sheet:
+    """One task's reasons for everyone. The first that holds a patient counts."""
+    patients = reasons[0].patients.append([group.patients for group in reasons[1:]])
+    first, groups = ~patients.duplicated(), [group.page_columns() for group in reasons]
+    sheet = {}
+    for name, column in groups[0].items():
+        gap = column.dtype.type()  # blank or 0, which the page skips
+        width = max(group[name].shape[1] for group in groups)
+        rows = [
+            np.pad(group[name], [(0, 0), (0, width - group[name].shape[1])], constant_values=gap) for group in groups
+        ]
+        sheet[name] = placed(ids, patients[first], np.vstack(rows)[first], gap)
+    return sheet | {"inputs": list(reasons[0].inputs)}

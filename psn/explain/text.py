@@ -47,10 +47,24 @@ def _lines(page: dict[str, Any]) -> Iterator[str]:
             yield "  voters:     " + ", ".join(
                 f"{voter['voter']} {voter['share']:.0%}" for voter in vote["voters"] if voter["share"] >= 0.005
             )
+            yield from _reasons(page["reasons"].get(task), vote["basis"])
     if page["module"]:
         yield f"\nmodule {page['module']}"
     if percentiles := {name: round(value) for name, value in page["percentiles"].items() if value is not None}:
         yield f"centrality percentiles: {_pairs(percentiles)}"
+
+
+def _reasons(reasons: dict[str, Any] | None, basis: str) -> Iterator[str]:
+    if not reasons or not reasons["inputs"]:
+        return
+    remark = " (by the stored model, which was trained on this patient)" if basis == "out of fold" else ""
+    yield "  reasons:    " + ", ".join(f"{name} {total:+.2f}" for name, total in reasons["inputs"].items()) + remark
+    features = (
+        f"{cell(item['feature'])} ({item['input']}) {item['contribution']:+.2g}" for item in reasons["features"]
+    )
+    yield "  features:   " + ", ".join(features)
+    if patients := [f"{cell(item['sample_id'])} {item['contribution']:+.2g}" for item in reasons["patients"]]:
+        yield "  weigh most: " + ", ".join(patients)
 
 
 def _pairs(values: dict[str, Any]) -> str:

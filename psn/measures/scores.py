@@ -5,6 +5,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy import special
 
+LOG_OFFSET = 1e-3
+
 
 def survival_output(model: Any) -> Literal["risk", "time"] | None:
     """What a survival model declares that `predict` returns. None for any other estimator."""
@@ -30,3 +32,8 @@ def risk_scores(model: Any, X: Any) -> np.ndarray:
     """Higher is worse, whichever the model outputs."""
     predicted = np.asarray(model.predict(X), float)
     return predicted if model.outputs == "risk" else -np.log(np.maximum(predicted, np.finfo(float).tiny))
+
+
+def log_scores(scores: np.ndarray) -> np.ndarray:
+    """Offset, since a forest's 0 means "under one tree in a few hundred", not "impossible"."""
+    return np.log(scores + LOG_OFFSET)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from operator import add
+from operator import add, mul
 from typing import Self
 
 import numpy as np
@@ -28,11 +28,17 @@ def _aligned(view: Edges, patients: pd.Index, nodes: pd.Index) -> Matrix:
     return spread_out(weights, patients.isin(view.patients), nodes.isin(view.graph.patients))
 
 
+def onto(graph: PatientGraph, edges: Edges) -> Edges:
+    """The same edges, leading to the same patients as nodes of a graph that holds them all."""
+    return Edges(edges.patients.sort_values(), graph, _aligned(edges, edges.patients, graph.patients))
+
+
 class MeanFusion(Network):
     """Each weight is the mean over the views that hold both patients. Sparse if all views are."""
 
-    def fit(self, graphs: Sequence[PatientGraph]) -> Self:
-        nodes = _union(graphs)
+    def fit(self, graphs: Sequence[PatientGraph], weights: Sequence[float] | None = None) -> Self:
+        """With `weights`, one for each view, the mean is weighted."""
+        nodes, self.weights_ = _union(graphs), np.ones(len(graphs)) if weights is None else np.array(weights)
         views = [_aligned(graph.own_edges(), nodes, nodes) for graph in graphs]
         self.held_ = _held(views)
         self.graph_ = PatientGraph(nodes, self._mean(views))
@@ -44,11 +50,11 @@ class MeanFusion(Network):
         return Edges(patients, self.graph_, self._mean([_aligned(v, patients, self.graph_.patients) for v in views]))
 
     def _mean(self, views: list[Matrix]) -> Matrix:
-        held, total = _held(views), reduce(add, views)
+        held, total = _held(views) * self.weights_, reduce(add, map(mul, views, self.weights_))
         if not sparse.issparse(total):
-            return total * reciprocal(held.astype(float) @ self.held_.T)
+            return total * reciprocal(held @ self.held_.T)
         links = sparse.coo_array(total)
-        links.data = links.data / np.maximum((held[links.row] & self.held_[links.col]).sum(axis=1), 1)
+        links.data = links.data / np.maximum((held[links.row] * self.held_[links.col]).sum(axis=1), 1e-300)
         return as_sparse(links)
 
 

@@ -15,6 +15,7 @@ from psn.outcomes import Outcome
 from psn.prepare.batches import BatchCorrection
 from psn.prepare.layer import PreparedLayer, Profiles
 from psn.prepare.reduction import REDUCTIONS, Reduction
+from psn.tasks.vote import Vote
 
 
 def rows_of(table: pd.DataFrame, patients: pd.Index) -> pd.DataFrame:
@@ -64,6 +65,16 @@ def fit_fusion(settings: FusionSettings, thin_to: int | None, *networks: Network
     if settings.method == "mean":
         return MeanFusion().fit(graphs)
     return SimilarityNetworkFusion(**settings.snf.model_dump(), thin_to=thin_to).fit(graphs)
+
+
+def fit_learnt_fusion(layers: list[str], vote: Vote, *networks: Network) -> Network:
+    """A layer without weight keeps a trace of it, so that a patient who has no other still has neighbours."""
+    learnt = np.array([vote.layer_weights.get(layer, 0) for layer in layers])
+    weights = np.maximum(learnt / (learnt.sum() or 1), 1e-3)
+    fusion = MeanFusion().fit([network.graph_ for network in networks], list(weights / weights.sum()))
+    shares = ", ".join(f"{layer} {weight:.0%}" for layer, weight in zip(layers, fusion.weights_, strict=True))
+    fusion.notes_ = [Note(f"mean of the layers' networks, weighted as the vote has learnt: {shares}")]
+    return fusion
 
 
 def fit_featurizer(name: str, options: dict[str, Any], source: str, seed: int, network: Network) -> Any:

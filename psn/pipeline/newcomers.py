@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
-from psn.engine.running import value_of
+from psn.engine.running import execute, value_of
 from psn.engine.steps import Step
+from psn.engine.workspace import Workspace
 from psn.errors import InputError, suggestion
 from psn.explain import sheets
 from psn.explain.lookup import Sheets
 from psn.pipeline import sheet_steps
 from psn.pipeline.parts import CLINICAL, Part, Patients, batches_of
+from psn.pipeline.reasons import Reasons, reasons_step
 from psn.prepare import adaptation
 from psn.readers.cohort import all_patients, check_ids, read_layer
 from psn.readers.cohort_settings import ClinicalSettings, LayerSettings
@@ -117,11 +120,11 @@ class Newcomers:
 
     def sheets(self, network: str, exact: bool) -> Sheets:
         """What a look-up shows of these patients in one network."""
-        facts, entry, fit = self.tables[CLINICAL], self.manifest.networks[network], self.manifest.fit
+        facts, entry, fit = self.tables[CLINICAL], self.manifest.all_networks[network], self.manifest.fit
         ids, cohort = Step.given(facts.index), Step.given(self.store.load(self.manifest.covariates).index)
 
         def attaching(name: str) -> Part:
-            return Part.from_entries(self.manifest.networks[name].parts, self.store)
+            return Part.from_entries(self.manifest.all_networks[name].parts, self.store)
 
         features = {name: Step.stored(self.store, key) for name, key in entry.features.items()}
         edges = sheet_steps.network_sheet(ids, cohort, attaching(network), features, [self.patients], exact=exact)
@@ -129,7 +132,7 @@ class Newcomers:
             layer: value_of(sheet_steps.layer_sheet(ids, attaching(name), [self.patients]))
             for layer, name in entry.layers.items()
         }
-        predictions, flags = {}, None
+        predictions, flags, reasons = {}, None, {}
         if fit:
             votes = Part.from_entries(fit.predictor, self.store).inputs[1:]
             for (name, task), vote in zip(fit.tasks.items(), votes, strict=False):
@@ -137,14 +140,24 @@ class Newcomers:
                 predictions[name] = sheets.prediction_sheet(
                     facts.index, task.voters, [("attached", facts.index)], found
                 )
-            flags = sheets.flag_sheet(facts.index, self.predictions(fit))
+            table, explained = self.predictions(fit, explain=True)
+            flags = sheets.flag_sheet(facts.index, table)
+            reasons = {name: sheets.reasons_sheet(facts.index, found) for name, found in explained.items()}
         people = sheets.people_sheet(facts, facts.index.to_numpy(str), facts.index[:0], {})
-        return Sheets(people, value_of(edges), layers, predictions, flags)
+        return Sheets(people, value_of(edges), layers, predictions, flags, reasons)
 
-    def predictions(self, fit: Fit) -> pd.DataFrame:
-        table = value_of(self.patients.through(Part.from_entries(fit.predictor, self.store)))
+    def predictions(self, fit: Fit, *, explain: bool = False) -> tuple[pd.DataFrame, dict[str, Reasons]]:
+        """The table of predictions and, if asked for, the reasons of each task that has any."""
+        predicted = self.patients.through(Part.from_entries(fit.predictor, self.store))
+        explained = {
+            name: reasons_step(Part.from_entries(task.explainer, self.store), self.patients)
+            for name, task in fit.tasks.items()
+            if explain and task.explainer
+        }
+        job = execute([predicted, *explained.values()], space=Workspace(cpu_count()))
+        table = job[predicted]
         for flag, who in {"training_patient": self.store.load(fit.trained_on), **self.flags}.items():
             table["flags"] = np.where(
                 table.index.isin(who), (f"{flag};" + table["flags"]).str.rstrip(";"), table["flags"]
             )
-        return table
+        return table, {name: job[step] for name, step in explained.items()}

@@ -5,12 +5,14 @@ Test patients and new ones go through the very same steps, so a reported score i
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from psn.engine.steps import Step
 from psn.graph import Edges
+from psn.networks.fusion import onto
 from psn.pipeline.predictions import tabulate, vote_on
 from psn.prepare.layer import Profiles
 from psn.store.folder import Store
@@ -31,7 +33,7 @@ class Part:
     Parameters
     ----------
     action
-        A key of `ACTIONS`.
+        A key of `ACTIONS`, or `explain` for what `reasons_step` takes.
     inputs
         Other parts, or the names of source tables.
     name
@@ -49,9 +51,12 @@ class Part:
         yield from parts.values()
         yield self
 
-    @property
-    def key(self) -> str:
-        return self.fitted.key
+    @cached_property
+    def key(self) -> int:
+        """Equal parts have equal keys. The same featurizer may be fed by several networks."""
+        return hash(
+            (self.action, self.fitted.key, *(item.key if isinstance(item, Part) else item for item in self.inputs))
+        )
 
     def entries(self, key_of: Callable[[Step], str]) -> list[PartEntry]:
         """For the manifest: this part, last, and all that feed it."""
@@ -91,7 +96,14 @@ class Patients:
     tables: Mapping[str, Step]
     are_nodes: bool = False
     in_graph: bool = False
-    _outputs: dict[str, Step] = field(default_factory=dict)
+    _outputs: dict[int, Step] = field(default_factory=dict)
+
+    def without(self, source: str) -> "Patients":
+        """The same patients, had they come without one layer or without covariates."""
+        emptied = {
+            name: Step(_emptied, name, table) for name, table in self.tables.items() if name.partition("/")[0] == source
+        }
+        return Patients({**self.tables, **emptied})
 
     def through(self, part: Part | str) -> Step:
         """The step that gives what a part makes of these patients."""
@@ -109,6 +121,11 @@ class Patients:
         return self._outputs[part.key]
 
 
+def _emptied(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """The clinical table keeps its rows, since it lists the patients."""
+    return table[[]] if name == CLINICAL else table[:0]
+
+
 def _prepare(preparation: Any, *inputs: pd.DataFrame | Profiles) -> Profiles:
     return preparation.transform(*inputs)
 
@@ -119,6 +136,10 @@ def _reduce(reduction: Any, profiles: Profiles) -> Profiles:
 
 def _attach(network: Any, *inputs: Profiles | Edges) -> Edges:
     return network.attach(*inputs)
+
+
+def _redirect(network: Any, edges: Edges) -> Edges:
+    return onto(network.graph_, edges)
 
 
 def _own_edges(network: Any) -> Edges:
@@ -147,7 +168,9 @@ ACTIONS: dict[str, Callable[..., Any]] = {
     "correct": _prepare,
     "reduce": _reduce,
     "attach": _attach,
+    "redirect": _redirect,
     "extend": _extend,
+    "borrow": _extend,
     "pick": _pick,
     "score": _score,
     "vote": vote_on,

@@ -1,5 +1,6 @@
 """From the voters' scores to one task's prediction, and from those to the table that users get."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from psn.graph import Edges
 from psn.prepare.layer import Profiles
+from psn.tasks.scores import Scores
 
 
 @dataclass(eq=False)
@@ -20,16 +22,27 @@ class Prediction:
     opinions: np.ndarray
 
 
-def vote_on(vote: Any, clinical: pd.DataFrame, *scores: Any) -> Prediction:
-    """For every row of the clinical table, which lists all patients."""
-    patients = clinical.index
+def predicted(
+    vote: Any, patients: pd.Index, scores: Sequence[Scores]
+) -> tuple[list[Scores], pd.DataFrame, dict[str, np.ndarray]]:
+    """The scores that count for these patients, the vote's columns, and a mask for each flag.
+
+    Where no path in any network leads from a patient to a known outcome, its layers are not heard.
+    """
     voters = [voter.of(patients) for voter in scores]
-    columns, flags = vote.predict(voters, len(patients))
-    return Prediction(
-        columns.set_axis(patients),
-        {flag: patients[rows] for flag, rows in flags.items()},
-        *vote.explain(voters, columns),
-    )
+    reach = np.array([np.zeros(len(patients)), *(voter.reach for voter in voters if voter.reach is not None)])
+    cut_off = (reach.min(axis=0) < 0) & (reach.max(axis=0) == 0)
+    if cut_off.any():
+        voters = [voter.without_layers(cut_off) for voter in voters]
+    columns, flags = vote.predict(list(map(vote.reads, voters)), len(patients))
+    return voters, columns.set_axis(patients), flags | {"unsupported": flags["unsupported"] | cut_off}
+
+
+def vote_on(vote: Any, clinical: pd.DataFrame, *scores: Scores) -> Prediction:
+    """For every row of the clinical table, which lists all patients."""
+    voters, columns, flags = predicted(vote, clinical.index, scores)
+    flagged = {flag: clinical.index[rows] for flag, rows in flags.items()}
+    return Prediction(columns, flagged, *vote.explain(list(map(vote.reads, voters)), columns))
 
 
 def tabulate(names: list[str], clinical: pd.DataFrame, *outputs: Prediction | Profiles | Edges) -> pd.DataFrame:

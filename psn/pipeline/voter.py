@@ -1,8 +1,7 @@
 """One voter: a model, the inputs that it reads, and its out-of-fold scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise, product
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,61 +11,17 @@ from psn import registry
 from psn.folds import held_out_masks
 from psn.graph import Edges
 from psn.models.base import Neighbourhoods
-from psn.models.tags import ModelTags, tags_of
 from psn.notes import Note
-from psn.outcomes import Outcome, placed
+from psn.outcomes import Outcome
+from psn.pipeline.voter_spec import VoterSpec
 from psn.prepare.layer import Profiles
 from psn.readers.cohort import all_patients
 from psn.scaling import Scaler
 from psn.stored import Stored
+from psn.tasks.scores import Scores, layer_term, layers_of
 
 Input = Profiles | Edges  # a layer, a featurizer's columns or the covariates; or a network
 _BATCH = 4096  # patients scored at once
-
-
-@dataclass
-class VoterSpec(Stored):
-    """A model and what it reads: layers, features of networks, or one network itself; and covariates."""
-
-    name: str
-    model: str
-    options: dict[str, Any]
-    layers: list[str]
-    networks: list[str]
-    features: list[str]
-    covariates: list[str]
-    most_patients: int | None
-    source: str  # of a plugin's code, so that editing it invalidates cached fits
-
-    @property
-    def input_names(self) -> list[str]:
-        """In the order in which the voter takes them. The covariates have no name."""
-        of_networks = [".".join(filter(None, pair)) for pair in product(self.networks, self.features or [""])]
-        return [*self.layers, *of_networks, *([""] if self.covariates else [])]
-
-    @property
-    def estimator(self) -> type:
-        return registry.find("model", self.model)
-
-    @property
-    def tags(self) -> ModelTags:
-        return tags_of(self.estimator)
-
-    @property
-    def searches(self) -> bool:
-        return self.tags.searches(self.options)
-
-
-@dataclass(eq=False)
-class Scores(Stored):
-    """What a voter says of the patients whom it can score, in the task's `ScoreForm`."""
-
-    patients: pd.Index
-    values: np.ndarray
-
-    def of(self, patients: pd.Index) -> np.ndarray:
-        """In the given order, with NaN for everyone else."""
-        return placed(patients, self.patients, self.values, np.nan)
 
 
 class Voter(Stored):
@@ -77,7 +32,7 @@ class Voter(Stored):
     Parameters
     ----------
     folds
-        A fold number for each repeat and training patient. With them it also gets `out_of_fold` scores.
+        A fold number for each repeat and training patient. With them it gets `out_of_fold` scores for each repeat.
     """
 
     def __init__(self, spec: VoterSpec, seed: int, outcome: Outcome, folds: np.ndarray | None, *inputs: Input) -> None:
@@ -85,52 +40,59 @@ class Voter(Stored):
         self.model: Any = None
         self.means: list[np.ndarray] = []
         self.notes_: list[Note] = []
+        self.in_reach = [given.graph.connected_to(outcome.patients) for given in inputs if isinstance(given, Edges)]
+        folds = np.empty((0, len(outcome.patients)), int) if folds is None else folds
         rows = outcome.patients.isin(self._scorable(inputs))
         if spec.most_patients and rows.sum() > spec.most_patients:
             self.notes_.append(Note(f"it trains on a random {spec.most_patients} of {rows.sum()} patients"))
             rows[np.random.default_rng(seed).permutation(np.flatnonzero(rows))[spec.most_patients :]] = False
-        self.out_of_fold = None if folds is None else np.full(folds.shape + self.score_form.shape, np.nan)
-        outcome = outcome.among(outcome.patients[rows])
-        if not outcome.is_learnable:
+        if (usable := outcome.among(outcome.patients[rows])).is_learnable:
+            self.trained_on = usable.patients
+            found = self._fit_all(seed, usable, folds[:, rows], inputs)
+            self.notes_ += registry.notes_of(self.model)
+        else:
+            self.trained_on = usable.patients[:0]
+            found = [self._nobody()] * len(folds)
             self.notes_.append(
                 Note("it abstains, as too few training patients have its inputs and an outcome", "warning")
             )
-            return
-        self.means = [Scaler().fit(table.reindex(outcome.patients).to_numpy()).mean_ for table in _tables(inputs)]
-        if folds is None or self.out_of_fold is None:
-            self.model = self._fit(seed, outcome, inputs)
-        else:
-            self.out_of_fold[:, rows] = self._fit_out_of_fold(seed, outcome, folds[:, rows], inputs)
-        self.notes_ += registry.notes_of(self.model)
+        self.out_of_fold = [scores.of(outcome.patients) for scores in found]
 
-    def _fit(self, seed: int, outcome: Outcome, inputs: Sequence[Input]) -> Any:
-        model = registry.create("model", self.spec.model, self._options(inputs), seed)
-        model.fit(self._design(inputs, outcome.patients), outcome.y, **self._fit_inputs(outcome))
-        return model
-
-    def _fit_out_of_fold(self, seed: int, outcome: Outcome, folds: np.ndarray, inputs: Sequence[Input]) -> np.ndarray:
-        way = self.spec.tags.out_of_fold
-        # A bag that leaves out one specimen may hold another of the same person.
-        if way == "one_pass" or (way == "out_of_bag" and len(set(outcome.group)) == len(outcome.group)):
-            self.model = registry.create("model", self.spec.model, self._options(inputs), seed)
-            X = self._design(inputs, outcome.patients)
-            scores = self.model.fit_out_of_fold(X, outcome.y, folds, **self._fit_inputs(outcome))
-            return self.score_form.aligned(self.model, scores)
-        self.model = self._fit(seed, outcome, inputs)
-        scores = np.full(folds.shape + self.score_form.shape, np.nan)
-        for repeat, held_out in held_out_masks(folds):
-            if (rest := outcome.among(outcome.patients[~held_out])).is_learnable:
-                model = self._fit(seed, rest, inputs)
-                scores[repeat, held_out] = self.score_form.of(model, self._design(inputs, outcome.patients[held_out]))
-        return scores
+    @property
+    def terms(self) -> list[str]:
+        """It has one, which needs all the layers that it reads."""
+        return [
+            layer_term(list(dict.fromkeys(name for source in self.spec.sources for name in layers_of(source.term))))
+        ]
 
     def scores(self, *inputs: Input, among: pd.Index | None = None) -> Scores:
         patients = self._scorable(inputs)
         patients = patients if among is None else patients[patients.isin(among)]
         if self.model is None or not len(patients):
-            return Scores(patients[:0], np.empty((0, *self.score_form.shape)))
-        batches = (self._design(inputs, patients[start : start + _BATCH]) for start in range(0, len(patients), _BATCH))
-        return Scores(patients, np.concatenate([self.score_form.of(self.model, batch) for batch in batches]))
+            return self._nobody()
+        batches = (patients[start : start + _BATCH] for start in range(0, len(patients), _BATCH))
+        scores = Scores.joined([self._score(inputs, batch) for batch in batches])
+        if self.in_reach:
+            scores.reach = self._reach(inputs, patients)
+        return scores
+
+    def contributions(
+        self, inputs: Sequence[Input], patients: pd.Index, direction: np.ndarray
+    ) -> Iterator[tuple[str, str, pd.Index, np.ndarray]]:
+        """What each feature adds to `term @ direction`, by term, input, features and values (patients × features).
+
+        There are none for what `unattributed` gives.
+        """
+        if self._attributes:
+            direction = self.score_form.for_model(self.model, direction)
+            values = self.model.contributions(self.filled(inputs, patients), np.concatenate(self.means), direction)
+            parts = np.split(values, np.cumsum(list(map(len, self.means)))[:-1], axis=1)
+            for name, table, part in zip(self.spec.input_names, _tables(inputs), parts, strict=True):
+                yield self.terms[0], name, table.columns, part
+
+    def unattributed(self, inputs: Sequence[Input], patients: pd.Index) -> dict[str, np.ndarray]:
+        """The part of each term that the model cannot trace back to features of layers or covariates."""
+        return {} if self._attributes else self.scores(*inputs, among=patients).of(patients).terms
 
     def columns(self, inputs: Sequence[Input]) -> pd.DataFrame:
         """The input and the feature behind each column that the model reads."""
@@ -146,6 +108,52 @@ class Voter(Stored):
             block[:] = table.reindex(patients).to_numpy()
             np.copyto(block, means, where=np.isnan(block))
         return joined
+
+    @property
+    def _attributes(self) -> bool:
+        return self.spec.tags.attributes and not self.spec.networks
+
+    def _fit_all(self, seed: int, outcome: Outcome, folds: np.ndarray, inputs: Sequence[Input]) -> list[Scores]:
+        """Fit the model, and give its out-of-fold scores for each repeat."""
+        self.means = [Scaler().fit(table.reindex(outcome.patients).to_numpy()).mean_ for table in _tables(inputs)]
+        way = self.spec.tags.out_of_fold if len(folds) else "refitted"
+        # A bag that leaves out one specimen may hold another of the same person.
+        if way == "one_pass" or (way == "out_of_bag" and len(set(outcome.group)) == len(outcome.group)):
+            self.model = registry.create("model", self.spec.model, self._options(inputs), seed)
+            X = self._training_design(inputs, outcome.patients, seed)
+            found = self.model.fit_out_of_fold(X, outcome.y, folds, **self._fit_inputs(outcome))
+            return [
+                self._from_values(outcome.patients, values) for values in self.score_form.aligned(self.model, found)
+            ]
+        self.model = self._fit(seed, outcome, inputs)
+        found = np.full(folds.shape + self.score_form.shape, np.nan)
+        for repeat, held_out in held_out_masks(folds):
+            if (rest := outcome.among(outcome.patients[~held_out])).is_learnable:
+                model = self._fit(seed, rest, inputs)
+                found[repeat, held_out] = self.score_form.of(model, self._design(inputs, outcome.patients[held_out]))
+        return [self._from_values(outcome.patients, values) for values in found]
+
+    def _fit(self, seed: int, outcome: Outcome, inputs: Sequence[Input]) -> Any:
+        model = registry.create("model", self.spec.model, self._options(inputs), seed)
+        model.fit(self._training_design(inputs, outcome.patients, seed), outcome.y, **self._fit_inputs(outcome))
+        return model
+
+    def _score(self, inputs: Sequence[Input], patients: pd.Index) -> Scores:
+        return self._from_values(patients, self.score_form.of(self.model, self._design(inputs, patients)))
+
+    def _from_values(self, patients: pd.Index, values: np.ndarray) -> Scores:
+        return Scores(patients, values, dict.fromkeys(self.terms, self.score_form.to_latent(values)))
+
+    def _nobody(self) -> Scores:
+        return self._from_values(pd.Index([], object, name="sample_id"), np.empty((0, *self.score_form.shape)))
+
+    def _reach(self, inputs: Sequence[Input], patients: pd.Index) -> np.ndarray:
+        linked, reached = np.zeros((2, len(patients)), bool)
+        networks = (given for given in inputs if isinstance(given, Edges))
+        for edges, in_reach in zip(networks, self.in_reach, strict=True):
+            linked |= patients.isin(edges.patients[edges.linked])
+            reached |= patients.isin(edges.patients[edges.weights @ in_reach.astype(float) > 0])
+        return np.where(reached, 1, -linked.astype(int))
 
     def _options(self, inputs: Sequence[Input]) -> dict[str, Any]:
         """The config's, and for a model that asks for them, where the covariates and the other inputs are."""
@@ -173,25 +181,20 @@ class Voter(Stored):
             return values
         return Neighbourhoods(Edges(patients, edges.graph, edges.weights[edges.patients.get_indexer(patients)]), values)
 
+    def _training_design(self, inputs: Sequence[Input], patients: pd.Index, seed: int) -> Any:
+        """A model that is not linear could tell rows of means from real ones, and so learn from who lacks a layer.
+
+        For it, a training patient who lacks one of several joined layers borrows a random other patient's row.
+        """
+        X, random, end = self._design(inputs, patients), np.random.default_rng(seed), 0
+        if self.spec.tags.is_linear or isinstance(inputs[0], Edges):
+            return X
+        for name, table in zip(self.spec.input_names, _tables(inputs), strict=True):
+            block, end, has = X[:, end : end + table.shape[1]], end + table.shape[1], patients.isin(table.index)
+            if name and has.any() and not has.all():
+                block[~has] = block[random.choice(np.flatnonzero(has), np.count_nonzero(~has))]
+        return X
+
 
 def _tables(inputs: Sequence[Input]) -> list[pd.DataFrame]:
     return [given.values for given in inputs if isinstance(given, Profiles)]
-
-
-def out_of_fold(voter: Voter) -> np.ndarray | None:
-    return voter.out_of_fold
-
-
-def score_fold(spec: VoterSpec, seed: int, outcome: Outcome, held_out: pd.Index, *inputs: Input) -> Scores:
-    """One fold of a voter whose inputs read outcomes, and so were rebuilt without the held-out ones."""
-    return Voter(spec, seed, outcome, None, *inputs).scores(*inputs, among=held_out)
-
-
-def join_folds(outcome: Outcome, folds: np.ndarray, *scores: Scores) -> np.ndarray:
-    """A fold that holds a whole class out has no scores to give."""
-    shape = outcome.score_form.shape
-    joined = np.full(folds.shape + shape, np.nan)
-    for (repeat, held_out), found in zip(held_out_masks(folds), scores, strict=True):
-        if found.values.shape[1:] == shape:
-            joined[repeat, held_out] = found.of(outcome.patients[held_out])
-    return joined

@@ -1,4 +1,4 @@
-"""Fitting a vote to its voters' out-of-fold scores, and applying it to patients whom it has not seen."""
+"""Fitting voters and votes, and applying a vote to patients whom it has not seen. Each function is one step."""
 
 import copy
 
@@ -6,24 +6,47 @@ import numpy as np
 import pandas as pd
 
 from psn.outcomes import Outcome
-from psn.pipeline.predictions import Prediction, vote_on
-from psn.pipeline.voter import Scores
+from psn.pipeline.predictions import Prediction, predicted, vote_on
+from psn.pipeline.similarity_voter import SimilarityVoter
+from psn.pipeline.voter import Input, Voter
+from psn.pipeline.voter_spec import VoterSpec
 from psn.tasks.base import HeldOut
+from psn.tasks.scores import Scores
 from psn.tasks.vote import Vote
 
 
-def fit_vote(unfitted: Vote, outcome: Outcome, *out_of_fold: np.ndarray) -> Vote:
+def fit_voter(spec: VoterSpec, seed: int, outcome: Outcome, folds: np.ndarray | None, *inputs: Input) -> Voter:
+    return (SimilarityVoter if spec.tags.reads == "blocks" else Voter)(spec, seed, outcome, folds, *inputs)
+
+
+def out_of_fold(voter: Voter) -> list[Scores]:
+    return voter.out_of_fold
+
+
+def score_fold(spec: VoterSpec, seed: int, outcome: Outcome, held_out: pd.Index, *inputs: Input) -> Scores:
+    """One fold of a voter whose inputs read outcomes, and so were rebuilt without the held-out ones."""
+    return fit_voter(spec, seed, outcome, None, *inputs).scores(*inputs, among=held_out)
+
+
+def join_folds(outcome: Outcome, repeats: int, *scores: Scores) -> list[Scores]:
+    """For each repeat, its folds' scores as one. A fold that holds a whole class out has none to give."""
+    form, folds = outcome.score_form, len(scores) // repeats
+    nothing = np.empty((0, *form.shape))
+    nobody = Scores(outcome.patients[:0], nothing, dict.fromkeys(scores[0].terms, form.to_latent(nothing)))
+    usable = [fold if fold.values.shape[1:] == form.shape else nobody for fold in scores]
+    return [Scores.joined(usable[start : start + folds]).of(outcome.patients) for start in range(0, len(usable), folds)]
+
+
+def fit_vote(unfitted: Vote, outcome: Outcome, *out_of_fold: list[Scores]) -> Vote:
     """Repeats of the folds count as further patients."""
-    repeats = len(out_of_fold[0]) if out_of_fold else 1
-    return copy.copy(unfitted).fit([np.concatenate(scores) for scores in out_of_fold], np.tile(outcome.y, repeats))
+    vote, repeats = copy.deepcopy(unfitted), len(out_of_fold[0]) if out_of_fold else 1
+    return vote.fit([vote.reads(Scores.joined(scores)) for scores in out_of_fold], np.tile(outcome.y, repeats))
 
 
 def held_out(vote: Vote, test: pd.Index, *scores: Scores) -> HeldOut:
-    table = vote.predict([voter.of(test) for voter in scores], len(test))[0]
-    return HeldOut(table.set_axis(test), vote, any(len(voter.patients) for voter in scores))
+    return HeldOut(predicted(vote, test, scores)[1], vote, any(len(voter.patients) for voter in scores))
 
 
-def out_of_fold_prediction(vote: Vote, outcome: Outcome, *out_of_fold: np.ndarray) -> Prediction:
+def out_of_fold_prediction(vote: Vote, outcome: Outcome, *out_of_fold: list[Scores]) -> Prediction:
     """For training patients: the vote over scores from models that were fitted without them."""
-    first_repeat = (Scores(outcome.patients, scores[0]) for scores in out_of_fold)
-    return vote_on(vote, pd.DataFrame(index=outcome.patients), *first_repeat)
+    return vote_on(vote, pd.DataFrame(index=outcome.patients), *(repeats[0] for repeats in out_of_fold))

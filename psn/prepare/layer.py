@@ -14,6 +14,7 @@ from psn.stored import Stored
 
 _MANY_MISSING = 0.2  # more of its features missing than the cohort's patients have on average
 _UNLIKE, _UNUSABLE = 2, 10  # times the greatest distance from the mean that a training patient has
+_HEAVY, _KEPT = 6, 3  # robust standard deviations: a feature that reaches the first is clipped at the second
 
 
 @dataclass(eq=False)
@@ -37,6 +38,8 @@ class PreparedLayer(Stored):
         ``impute`` keeps features with gaps; ``drop`` removes them.
     log
         Take log2(1 + x). ``auto`` does so for skewed, non-negative values such as counts.
+    clip
+        Pull in the extreme values of graded features, once a patient's row has been judged as it came.
     max_zeros
         Drop features with this share of zeros or more.
     mixed
@@ -49,12 +52,14 @@ class PreparedLayer(Stored):
         *,
         missing: Literal["impute", "drop"] = "impute",
         log: bool | Literal["auto"] = False,
+        clip: bool = False,
         max_zeros: float | None = None,
         mixed: bool = False,
     ) -> None:
         self.name = name
         self.missing = missing
         self.log = log
+        self.clip = clip
         self.max_zeros = max_zeros
         self.mixed = mixed
 
@@ -90,6 +95,9 @@ class PreparedLayer(Stored):
         values = self._logged(values)
         self.scaler_ = Scaler().fit(values)
         self.reach_ = self._distance(values).max()
+        self.bounds_ = _bounds(values) if self.clip and not self.mixed else None
+        if self.bounds_ is not None and (beyond := ((values < self.bounds_[0]) | (values > self.bounds_[1])).sum()):
+            self.notes_.append(Note(f"{beyond} extreme values ({beyond / values.size:.1%}) are clipped"))
         return self
 
     def transform(self, table: pd.DataFrame) -> Profiles:
@@ -114,7 +122,10 @@ class PreparedLayer(Stored):
             sparse = gaps.sum(axis=1) > (self.gap_share_ + _MANY_MISSING) * gaps.shape[1]
             flags[f"many_missing_features:{self.name}"] = table.index[present & sparse]
         rows = present & usable
-        prepared = pd.DataFrame(values[rows], table.index[rows], table.columns[self.kept_], copy=False)
+        values = values[rows]
+        if self.bounds_ is not None:
+            np.clip(values, *self.bounds_, out=values)
+        prepared = pd.DataFrame(values, table.index[rows], table.columns[self.kept_], copy=False)
         return Profiles(prepared, levels, flags, rows)
 
     def _to_log(self, values: np.ndarray) -> np.ndarray:
@@ -135,6 +146,20 @@ class PreparedLayer(Stored):
         """Root mean square z-score of the values that are present."""
         scores = self.scaler_.transform(values)
         return np.sqrt(np.einsum("ij,ij->i", scores, scores) / np.maximum((~np.isnan(values)).sum(axis=1), 1))
+
+
+def _bounds(values: np.ndarray) -> np.ndarray:
+    """The lowest and highest value to keep of each column. Calls and states, which have few values, are left alone."""
+    ordered, last = np.sort(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0) - 1
+    # Rounded inwards, so that even in a small cohort the most extreme patient sets no bound.
+    ranks = np.array([np.ceil(0.02 * last), np.ceil(last / 4), last // 2, 3 * last // 4, np.floor(0.98 * last)], int)
+    low, lower_quartile, median, upper_quartile, high = np.take_along_axis(ordered, ranks, axis=0)
+    spread = (upper_quartile - lower_quartile) / 1.349
+    farthest = np.maximum(np.fmax.reduce(values) - median, median - ordered[0])
+    margin = np.where(farthest > _HEAVY * spread, _KEPT, _HEAVY) * spread
+    low, high = np.minimum(low, median - margin), np.maximum(high, median + margin)
+    is_graded = (np.count_nonzero(ordered[1:] > ordered[:-1], axis=0) >= 5) & (low < high)
+    return np.where(is_graded, [low, high], [[-np.inf], [np.inf]])
 
 
 def _skewness(values: np.ndarray) -> np.ndarray:

@@ -27,6 +27,11 @@ class PrepareSettings(Settings):
         "Take log2(1 + x). `auto` does with no negative value, a maximum above 100, and median skewness above 1.",
         "auto",
     )
+    clip: bool = key(
+        "Pull in heavy tails. A feature with a training value over six robust standard deviations from its median is "
+        "clipped at three, and any other at six; but never within the training patients' central 96 %.",
+        False,
+    )
     max_zeros: Annotated[float, Field(gt=0, le=1)] | None = key("Drop features with this share of zeros or more.", None)
     keep: SourceField | None = key("A file of the genes to keep, one a line.", None)
     gene_pattern: Pattern | None = key(

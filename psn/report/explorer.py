@@ -37,9 +37,15 @@ def explorer_data(study: Contents) -> dict[str, Any]:
             "positions": positions(len(held), edges),
         }
     ids = sheets.people["ids"]
+    reasons = [lookup.reasons(row) for row in rows.tolist()]
+    weighty = {similar["sample_id"] for tasks in reasons for task in tasks.values() for similar in task["patients"]}
+    mentioned.update(np.flatnonzero(np.isin(ids, list(weighty))).tolist())
     others = [{"patient": str(ids[row]), "facts": sheets.facts(row)} for row in sorted(mentioned - set(rows.tolist()))]
     return {
-        "patients": [sheets.profile(row) | {"is_node": bool(sheets.people["is_node"][row])} for row in rows.tolist()],
+        "patients": [
+            sheets.profile(row) | {"is_node": bool(sheets.people["is_node"][row]), "reasons": why}
+            for row, why in zip(rows.tolist(), reasons, strict=True)
+        ],
         "others": others,
         "cohort_outcomes": lookup.cohort_outcomes(),
         "networks": networks,

@@ -15,12 +15,15 @@ from psn.tasks.kinds import TASKS
 
 _MOST_ROWS = 40
 _TABLES = {
+    "layers": "What each input is worth",
+    "importance": "Important features",
     "low_survival": "Low predicted survival",
     "pathways": "Pathways",
     "selected_features": "Selected features",
     "signature": "The signature's features, one by one",
     "enrichment": "Enrichment",
 }
+_OF_TABLES = {"layers": task_figures.layer_worth, "importance": task_figures.importance}
 
 
 def sections(study: Contents) -> dict[str, Any]:
@@ -63,6 +66,9 @@ def _coverage(study: Contents) -> pd.DataFrame:
 def _task(study: Contents, task: str) -> dict[str, Any]:
     is_scored = study.manifest.fitted_tasks[task].scored_patients > 0
     drawn = [task_figures.models, *renderer_of(study, task).FIGURES] if is_scored else []
+    explaining = [
+        draw for name, draw in _OF_TABLES.items() if name in study.results and task in set(study.results[name]["task"])
+    ]
     tables = {}
     for name, title in _TABLES.items():
         if name in study.results and len(rows := study.results[name].query("task == @task").drop(columns="task")):
@@ -70,7 +76,7 @@ def _task(study: Contents, task: str) -> dict[str, Any]:
     return {
         "sentences": _plain_summary(study, task),
         "scores": summary.score_table(study.metrics, task),
-        "figures": [draw(study, task) for draw in [*drawn, task_figures.vote_weights]],
+        "figures": [draw(study, task) for draw in [*drawn, *explaining, task_figures.vote_weights]],
         "tables": tables,
     }
 

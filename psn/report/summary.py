@@ -88,7 +88,7 @@ def winner(results: dict[str, pd.DataFrame], task: str) -> str:
 
 def network_table(manifest: Manifest) -> pd.DataFrame:
     rows = []
-    for name, network in manifest.networks.items():
+    for name, network in manifest.all_networks.items():
         size = network.size
         neighbours = f"{size.fewest_neighbours}–{size.most_neighbours}"
         rows.append([name, size.nodes, size.edges, neighbours, ", ".join(network.features)])

@@ -62,6 +62,27 @@ def vote_weights(study: Contents, task: str) -> Figure:
     return figure
 
 
+def layer_worth(study: Contents, task: str) -> Figure:
+    """The headline score that held-out patients lose without each input, with its 95 % interval."""
+    fitted_task(study, task)
+    rows, kind = study.result("layers").query("task == @task"), TASKS[study.manifest.tasks[task].kind]
+    figure, axes = labelled_rows("What each input is worth", f"{kind.headline_name} lost without it", rows["input"])
+    axes.axvline(0, color=GREY, lw=0.8)
+    axes.hlines(range(len(rows)), rows["lower"], rows["upper"], colour(0))
+    axes.scatter(rows["value"], range(len(rows)), 20, colour(0), zorder=3)
+    return figure
+
+
+def importance(study: Contents, task: str) -> Figure:
+    """The features with the largest mean absolute contribution."""
+    fitted_task(study, task)
+    rows = study.result("importance").query("task == @task")[:15]
+    names = [f"{feature[:30]} ({name})" for feature, name in zip(rows["feature"], rows["input"], strict=True)]
+    figure, axes = labelled_rows("Important features", "mean absolute contribution", names)
+    axes.barh(range(len(rows)), rows["importance"], color=colour(0))
+    return figure
+
+
 def equal_groups(values: pd.Series, count: int) -> pd.Series:
     """Groups of about equal size by value. Equal values stay together."""
     return ((values.rank() - 0.5) * count // len(values)).astype(int)

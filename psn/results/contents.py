@@ -30,7 +30,7 @@ class Contents:
                 name: {"patients": layer.patients, "features": layer.features}
                 for name, layer in manifest.layers.items()
             },
-            "networks": list(manifest.networks),
+            "networks": list(manifest.all_networks),
             "features": manifest.featurizers,
             "tasks": list(manifest.fitted_tasks),
             "results": manifest.tables,
@@ -99,7 +99,9 @@ class Contents:
         if network in self.manifest.featurizers and network not in self.manifest.networks:
             network, featurizer = "", network
         steps = self._network(network).features
-        if not steps or (featurizer and featurizer not in steps):
+        if not steps:
+            raise InputError(f"The network {self.manifest.network_name(network)!r} has no features.")
+        if featurizer and featurizer not in steps:
             raise InputError(f"The study has no features {featurizer!r}. {suggestion(featurizer, steps)}")
         test, tables = self._attached(network), []
         for key in [featurizer] if featurizer else steps:
@@ -114,7 +116,7 @@ class Contents:
         return self.manifest.fit
 
     def _network(self, name: str | None) -> NetworkEntry:
-        return self.manifest.networks[self.manifest.network_name(name)]
+        return self.manifest.all_networks[self.manifest.network_name(name)]
 
     def _attached(self, name: str | None) -> Edges:
         patients, weights = self.store.load(self._network(name).attached)

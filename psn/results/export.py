@@ -94,7 +94,7 @@ def _write_mudata(study: Contents, output: Path) -> None:
         data = mudata.MuData(layers)
         ids = data.obs_names
         data.obs = plain(node_attributes(study, None).reindex(ids))
-        for name, entry in study.manifest.networks.items():
+        for name, entry in study.manifest.all_networks.items():
             graph = study.network(name)
             links, at = sparse.coo_array(graph.adjacency), ids.get_indexer(graph.patients)
             data.obsp[name] = sparse.csr_matrix((links.data, (at[links.row], at[links.col])), (len(ids), len(ids)))

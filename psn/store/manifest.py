@@ -68,6 +68,8 @@ class FittedTask:
     voters: list[str]
     sheet: Key
     notes: list[Note]
+    explainer: list[PartEntry] = field(default_factory=list)  # format 1 has none, and no reasons
+    reasons: Key | None = None
 
 
 @dataclass
@@ -84,6 +86,7 @@ class Fit(Results):
     predictor: list[PartEntry]
     trained_on: Key
     flags: Key
+    networks: dict[str, NetworkEntry] = field(default_factory=dict)  # those that tasks have learnt
 
 
 @dataclass
@@ -164,6 +167,10 @@ class Manifest:
         return self.fit.tasks if self.fit else {}
 
     @property
+    def all_networks(self) -> dict[str, NetworkEntry]:
+        return self.networks | (self.fit.networks if self.fit else {})
+
+    @property
     def results(self) -> list[Results]:
         return [results for results in (self.fit, self.comparison) if results]
 
@@ -173,7 +180,7 @@ class Manifest:
 
     def notes(self) -> Iterator[tuple[str, Note]]:
         """What was done to the data, each with the network or task that it concerns."""
-        yield from ((name, note) for name, network in self.networks.items() for note in network.notes)
+        yield from ((name, note) for name, network in self.all_networks.items() for note in network.notes)
         yield from ((name, note) for name, task in self.fitted_tasks.items() for note in task.notes)
 
     @property
@@ -182,8 +189,8 @@ class Manifest:
 
     def network_name(self, name: str | None) -> str:
         """The given name, checked, or else the fused network's."""
-        if name and name not in self.networks:
-            raise InputError(f"The study has no network {name!r}. {suggestion(name, self.networks)}")
+        if name and name not in self.all_networks:
+            raise InputError(f"The study has no network {name!r}. {suggestion(name, self.all_networks)}")
         return name or next(name for name in self.networks if name.partition("@")[0] == "fused")
 
     def layer(self, name: str) -> LayerEntry:

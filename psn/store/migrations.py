@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from psn.store.format1 import split_note
 
 State = dict[str, Any]
@@ -30,3 +32,12 @@ def voter_score_form(state: State, revive: Revive) -> State:
 def without_times(state: State, revive: Revive) -> State:
     """Votes on labels carried two options of the survival vote."""
     return {name: value for name, value in state.items() if name not in ("own_time", "horizons")}
+
+
+def adding(**fields: Any) -> Migration:
+    """New fields, with the values under which a stored object does what it did."""
+    return lambda state, revive: state | fields
+
+
+def equal_fusion_weights(state: State, revive: Revive) -> State:
+    return state | {"weights_": np.ones(state["held_"].shape[1])}

@@ -4,12 +4,15 @@ A store names tags, never classes, so a class may move or be renamed. To change 
 its `migrations`: that raises its version, and brings the fields of older stores up to date as they are read.
 """
 
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from psn.store import migrations
-from psn.store.migrations import Migration, typed_notes
+from psn.store.migrations import Migration, adding, typed_notes
+
+_importing = threading.RLock()  # two threads that import modules of one package each wait for the other
 
 
 class StoredType(NamedTuple):
@@ -27,7 +30,8 @@ class StoredType(NamedTuple):
         if differing := state.keys() ^ self.fields.split():
             raise TypeError(f"the fields of {self.tag} differ from the declared ones in {sorted(differing)}")
         module, _, name = self.home.partition(":")
-        instance = object.__new__(getattr(import_module(f"psn.{module}"), name))
+        with _importing:
+            instance = object.__new__(getattr(import_module(f"psn.{module}"), name))
         vars(instance).update(state)
         return instance
 
@@ -42,6 +46,8 @@ _SIMILARITY = "standardize scaler_ nodes_"
 _FEATURES = "values_ notes_"
 _RIDGE = "penalty unpenalized covariate_penalty random_state n_features_in_ penalty_ coef_ intercept_"
 _TREES = "trees max_features min_leaf cuts part_size random_state n_features_in_ notes_ forest_ out_of_bag_"
+_VOTER = "spec score_form model notes_ out_of_fold means trained_on in_reach"
+_CURVES = "own_time horizons scaler_ slope_ baseline_ bound_hazard_ bound_precedes_step_"
 _VOTE = "shrinkage unconditional performance_ weights_"
 
 # fmt: off
@@ -55,8 +61,8 @@ TYPES = [
 
     # Preparation
     StoredType("prepared_layer", "prepare.layer:PreparedLayer",
-               "name missing log max_zeros mixed inputs_ encoder_ kept_ notes_ gap_share_ logged_ scaler_ reach_",
-               [typed_notes]),
+               "name missing log max_zeros mixed inputs_ encoder_ kept_ notes_ gap_share_ logged_ scaler_ reach_ "
+               "clip bounds_", [typed_notes, adding(clip=False, bounds_=None)]),
     StoredType("encoder", "prepare.encoding:Encoder", "levels_"),
     StoredType("batch_correction", "prepare.batches:BatchCorrection", "name factors covariates encoder_ steps_ notes_",
                [typed_notes]),
@@ -81,7 +87,8 @@ TYPES = [
     StoredType("layer_network", "networks.inference:LayerNetwork",
                "graph_ notes_ measure_ keeps_constant_ varied_ similarity_ lowest_ highest_ nearest_ shortlists_ "
                "power_", [typed_notes]),
-    StoredType("mean_fusion", "networks.fusion:MeanFusion", "graph_ notes_ held_", [typed_notes]),
+    StoredType("mean_fusion", "networks.fusion:MeanFusion", "graph_ notes_ held_ weights_",
+               [typed_notes, migrations.equal_fusion_weights]),
     StoredType("snf", "networks.fusion:SimilarityNetworkFusion",
                "graph_ notes_ neighbors iterations thin_to inverse_degree_ onward_ onward_sums_ nearest_",
                [typed_notes]),
@@ -129,13 +136,24 @@ TYPES = [
     StoredType("neighbourhoods", "models.base:Neighbourhoods", "edges covariates"),
     StoredType("neighbourhood_hazard", "models.neighbourhood:NeighbourhoodHazard", "neighbors nodes_ events_ cox_"),
     StoredType("label_propagation", "models.propagation:LabelPropagation", "form alpha classes_ prior_ scores_"),
+    StoredType("factor", "models._factors:Factor", "source modes_ trend_ axes_ mean_ gain_ longest_ offset_ left_out_"),
+    StoredType("learnt_similarity", "models.similarity:LearntSimilarity",
+               "pull rounds random_state factors_ term_of_ kernel_of_ sources_ names_ columns_ ends_ norms_ shares_ "
+               "weights_ coefficients_ fold_coefficients_ anchors_ anchor_rows_ residuals_ among_patients_ inverse_ "
+               "notes_"),
 
     # Voters
-    StoredType("voter_spec", "pipeline.voter:VoterSpec",
-               "name model options layers networks features covariates most_patients source"),
-    StoredType("voter", "pipeline.voter:Voter", "spec score_form model notes_ out_of_fold means",
-               [migrations.voter_score_form]),
-    StoredType("scores", "pipeline.voter:Scores", "patients values"),
+    StoredType("voter_spec", "pipeline.voter_spec:VoterSpec",
+               "name model options layers networks features covariates most_patients source layers_behind "
+               "features_from", [adding(layers_behind={}, features_from=None)]),
+    StoredType("voter", "pipeline.voter:Voter", _VOTER,
+               [migrations.voter_score_form, adding(out_of_fold=[], trained_on=[], in_reach=[])]),
+    StoredType("similarity_voter", "pipeline.similarity_voter:SimilarityVoter", _VOTER),
+    StoredType("surrogates", "pipeline.surrogate:Surrogates", "scalers terms coefficients"),
+    StoredType("stack", "tasks.stack:Stack",
+               "groups shares shrinkage centres_ spreads_ weights_ inputs_ covariance_ intercepts_"),
+    StoredType("scores", "tasks.scores:Scores", "patients values terms variance reach",
+               [adding(terms={}, variance=None, reach=None)]),
 
     # Label tasks
     StoredType("labels", "tasks.label.outcome:Labels", "patients group label"),
@@ -144,12 +162,15 @@ TYPES = [
     StoredType("hard_vote", "tasks.label.vote:HardVote", f"{_VOTE} classes_ prevalence_", [migrations.without_times]),
     StoredType("soft_vote", "tasks.label.vote:SoftVote", f"{_VOTE} classes_ prevalence_ calibrations_ final_",
                [migrations.without_times]),
+    StoredType("stacked_label_vote", "tasks.label.stacked_vote:StackedLabelVote",
+               f"{_VOTE} classes_ prevalence_ stack"),
 
     # Survival tasks
     StoredType("survival", "tasks.survival.outcome:Survival", "patients group time event subgroup"),
     StoredType("risk_scores", "tasks.survival.outcome:RiskScores", ""),
-    StoredType("survival_vote", "tasks.survival.vote:SurvivalVote",
-               f"{_VOTE} own_time horizons scaler_ slope_ baseline_ bound_hazard_"),
+    StoredType("survival_vote", "tasks.survival.vote:SurvivalVote", f"{_VOTE} {_CURVES}",
+               [adding(bound_precedes_step_=False)]),
+    StoredType("stacked_survival_vote", "tasks.survival.stacked_vote:StackedSurvivalVote", f"{_VOTE} {_CURVES} stack"),
 ]
 # fmt: on
 BY_TAG = {stored.tag: stored for stored in TYPES}

@@ -11,7 +11,7 @@ from psn.graph import Edges
 from psn.networks.inference import Network
 from psn.notes import Note
 from psn.pipeline import sheet_steps
-from psn.pipeline.parts import CLINICAL
+from psn.pipeline.parts import CLINICAL, Part
 from psn.store.manifest import LayerEntry, Manifest, NetworkEntry, NetworkSize, TaskEntry
 from psn.study.networks import NetworkBuilder
 from psn.study.outputs import Outputs
@@ -33,7 +33,7 @@ def planned_manifest(study: StudyPlan, tasks: Sequence[str], outputs: Outputs) -
         outcomes=outputs.key(Step.given(cohort.outcome_columns, keep=True)),
         layers={name: _layer_entry(study, name, outputs) for name in config.layers},
         networks={
-            _network_name(builder, task): _network_entry(study, builder, task, outputs)
+            _network_name(builder, task): _built(study, builder, task, outputs)
             for builder in study.graph.builders.values()
             for task in (tasks if builder.reads_outcomes else [""])
         },
@@ -51,14 +51,21 @@ def _layer_entry(study: StudyPlan, name: str, outputs: Outputs) -> LayerEntry:
     return LayerEntry(outputs.key(study.sources[name]), patients, table.shape[1])
 
 
-def _network_entry(study: StudyPlan, builder: NetworkBuilder, task: str, outputs: Outputs) -> NetworkEntry:
+def _built(study: StudyPlan, builder: NetworkBuilder, task: str, outputs: Outputs) -> NetworkEntry:
     graph, cohort = study.graph, study.cohort
     outcome = Step.given(study.training([task], cohort.test)[task], is_outcome=True, keep=True) if task else None
     network = graph.network(builder.name, outcome)
     features = {name: graph.features(builder.name, name, outcome).fitted for name in study.config.features}
+    return network_entry(study, builder, network, features, task, outputs)
+
+
+def network_entry(
+    study: StudyPlan, builder: NetworkBuilder, network: Part, features: dict[str, Step], task: str, outputs: Outputs
+) -> NetworkEntry:
+    graph, cohort = study.graph, study.cohort
     test = graph.patients(cohort.test[:0] if study.transductive else cohort.test)
     everyone = [graph.nodes, test]
-    noting = [*(part.fitted for part in network.upstream() if part.name == builder.name), *features.values()]
+    noting = [*(part.fitted for part in network.upstream() if part.name == network.name), *features.values()]
     from_reading = cohort.layers[builder.own_layer].notes if builder.own_layer else []
     return NetworkEntry(
         step=outputs.key(network.fitted),

@@ -7,14 +7,17 @@ from typing import Any
 
 import pandas as pd
 
+from psn.config.schema import FUSED
 from psn.engine.steps import Step
 from psn.explain import sheets
 from psn.notes import Note
 from psn.pipeline import predictions
-from psn.pipeline.fitting import rows_of
+from psn.pipeline.fitting import fit_learnt_fusion, rows_of
 from psn.pipeline.parts import CLINICAL, Part
+from psn.pipeline.reasons import reasons_step
 from psn.pipeline.voting import out_of_fold_prediction
-from psn.store.manifest import Fit, FittedTask
+from psn.store.manifest import Fit, FittedTask, NetworkEntry
+from psn.study.build_plan import network_entry
 from psn.study.outputs import Outputs
 from psn.study.plan import StudyPlan
 from psn.study.roster import Roster
@@ -61,6 +64,13 @@ class FitPlan:
         parts = [*votes, *behind.values()]
         return Part("tabulate", Step.given([part.name for part in parts], keep=trial.graph.keep), [CLINICAL, *parts])
 
+    def reasons_of_nodes(self, task: str) -> Step:
+        """By the stored model, which was trained on most of them."""
+        return reasons_step(self.final.explainer(task, self.rosters[task]), self.study.graph.nodes)
+
+    def reasons_of_test_set(self, trial: Trial, task: str) -> Step:
+        return reasons_step(trial.explainer(task, self.rosters[task]), trial.patients, trial.test)
+
     @cached_property
     def predictions(self) -> Step:
         """Held-out predictions, and those for patients without a known outcome."""
@@ -87,9 +97,25 @@ class FitPlan:
             steps=[],
             tasks={task: self._task_entry(task, outputs) for task in self.tasks},
             predictor=self.predictor(self.final).entries(outputs.key),
+            networks=self._learnt_networks(outputs),
             trained_on=outputs.key(Step.given(trained_on.unique(), keep=True)),
             flags=outputs.key(Step(sheets.flag_sheet, self.study.ids, self.predictions, keep=True)),
         )
+
+    def _learnt_networks(self, outputs: Outputs) -> dict[str, NetworkEntry]:
+        """For each task the layers' networks, fused by the weights that its vote has learnt for the layers.
+
+        Where reductions read outcomes, the fused network is a task's own already, and keeps that name.
+        """
+        study, entries = self.study, {}
+        fusion = study.graph.builders[FUSED]
+        if study.config.vote.rule == "stacked" and not fusion.reads_outcomes:
+            networks = [study.graph.network(layer, None) for layer in fusion.layers]
+            for task in self.tasks:
+                name, vote = f"{FUSED}@{task}", self.vote(self.final, task).fitted
+                fitted = Step(fit_learnt_fusion, fusion.layers, vote, *(part.fitted for part in networks), keep=True)
+                entries[name] = network_entry(study, fusion, Part("attach", fitted, [*networks], name), {}, "", outputs)
+        return entries
 
     def _task_entry(self, task: str, outputs: Outputs) -> FittedTask:
         plan, vote = self.final.tasks[task], self.vote(self.final, task)
@@ -101,8 +127,17 @@ class FitPlan:
             vote=outputs.key(vote.fitted),
             voters=self.rosters[task].votes["vote"],
             sheet=outputs.key(self._sheet(task)),
+            explainer=self.final.explainer(task, self.rosters[task]).entries(outputs.key),
+            reasons=outputs.key(self._reasons_sheet(task)),
             notes=outputs.value(Step(_task_notes, vote.fitted, next(covariates, None), *voters)),
         )
+
+    def _reasons_sheet(self, task: str) -> Step:
+        """Those of the held-out prediction for whoever has one, and otherwise those of the stored model."""
+        trials = self.trials or ([self.final] if len(self.final.test) and not self.study.transductive else [])
+        found = [self.reasons_of_test_set(trial, task) for trial in trials]
+        found += [self.reasons_of_nodes(task)] if len(trials) < 2 else []
+        return Step(sheets.reasons_sheet, self.study.ids, *found, keep=True)
 
     def _sheet(self, task: str) -> Step:
         """For everyone a prediction by models that never saw its outcome."""

@@ -75,19 +75,26 @@ class GraphPlan:
         """For builders. `call` is the function that fits the network, and its arguments."""
         return self._part("attach", name, inputs, "networks", *call, outcome=outcome)
 
-    def features(self, network: str, featurizer: str, outcome: Step | None) -> Part:
+    def edges(self, network: str, through: str, outcome: Step | None) -> Part:
+        """To a network's nodes. With `through`, they are a patient's edges in that other network."""
+        target = self.network(network, outcome)
+        return Part("redirect", target.fitted, [self.network(through, outcome)], network) if through else target
+
+    def features(self, network: str, featurizer: str, outcome: Step | None, through: str = "") -> Part:
         """A name such as ``centrality.load`` is one column."""
         featurizer, _, column = featurizer.partition(".")
         if (key := (network, featurizer, outcome)) not in self._features:
             self._features[key] = self._featurize(*key)
         whole = self._features[key]
+        if through:
+            whole = Part("borrow", whole.fitted, [self.edges(network, through, outcome)], whole.name)
         if not column:
             return whole
         return self._part("pick", whole.name, [whole], "", fitting.column_of, column, whole.fitted, outcome=outcome)
 
     def _prepare(self, name: str) -> Part:
         settings = self.config.layers[name]
-        options = settings.model_dump(include={"missing", "log", "max_zeros"})
+        options = settings.model_dump(include={"missing", "log", "clip", "max_zeros"})
         options |= {"mixed": True, "log": False} if settings.similarity == "gower" else {}
         part = self._part("prepare", name, [name], "layers", fitting.fit_layer, name, options, self.nodes.through(name))
         if not settings.batch:

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -13,9 +13,11 @@ from psn.config.schema import FUSED, PATHWAYS, Choice, Config, VoterSettings
 from psn.errors import InputError, examples, suggestion
 from psn.featurizers.centrality import METRICS
 from psn.models.tags import tags_of
-from psn.pipeline.voter import VoterSpec
+from psn.pipeline.parts import CLINICAL
+from psn.pipeline.voter_spec import VoterSpec
 from psn.registry import source_of
 from psn.tasks.kinds import TASKS
+from psn.tasks.scores import layers_of
 
 log = logging.getLogger("psn")
 Columns = Sequence[Iterable[str]]  # each layer's features
@@ -37,6 +39,13 @@ class Roster:
         """The voters whose models select features."""
         return {name: spec for name, spec in self.voters.items() if spec.tags.selects}
 
+    @property
+    def inputs(self) -> list[str]:
+        """The layers behind the vote, and then the covariates, which have no name."""
+        specs = self.members("vote")
+        layers = dict.fromkeys(layer for spec in specs for source in spec.sources for layer in layers_of(source.term))
+        return [*layers, *([CLINICAL] if any(spec.covariates for spec in specs) else [])]
+
     def members(self, model: str) -> list[VoterSpec]:
         return [self.voters[name] for name in self.votes.get(model, [model])]
 
@@ -57,7 +66,7 @@ def _roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Ro
     voting = [spec for name, specs in groups.items() if config.voters[name].vote for spec in specs]
     votes = {
         "vote": voting,
-        "no_graph": [spec for spec in voting if not spec.networks],
+        "no_graph": list(filter(None, map(_without_graph, voting))),
         "clinical": [spec for specs in groups.values() for spec in specs if not spec.layers and not spec.networks],
     }
     for name, members in config.vote.subsets.items():
@@ -68,7 +77,7 @@ def _roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Ro
             raise fault(place, f"there are no voters {unknown[0]!r}. {suggestion(unknown[0], groups)}")
         if specs := [spec for member in members for spec in groups[member]]:
             votes[name] = specs
-    voters = {spec.name: spec for specs in groups.values() for spec in specs}
+    voters = {spec.name: spec for specs in [*groups.values(), votes["no_graph"]] for spec in specs}
     for name in votes.keys() & voters.keys():
         if votes[name] != [voters[name]]:
             raise fault(["voters", name], "that is the name of a vote over other voters. Choose another.")
@@ -78,6 +87,15 @@ def _roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Ro
             problem = f"there is no voter {unknown[0]!r}. {suggestion(unknown[0], voters)}"
             raise fault(["enrichment", "unions", name], problem)
     return roster
+
+
+def _without_graph(spec: VoterSpec) -> VoterSpec | None:
+    """A voter that weighs networks beside layers is fitted again without them, so that the baseline loses no more."""
+    if not spec.networks:
+        return spec
+    if spec.tags.reads == "blocks" and spec.layers:
+        return replace(spec, name=f"{spec.name}.no_graph", networks=[], features=[], layers_behind={})
+    return None
 
 
 def single_centralities(config: Config) -> list[str]:
@@ -113,26 +131,32 @@ def _expand(
                 raise fault(
                     place, f"{model['name']} reads one network itself. Give it that, and no layers or features."
                 )
+        elif tags_of(cls).reads == "blocks" and not group.features:
+            if group.networks == "all" and len(networks) > 1:
+                networks = [*networks, FUSED]
+            if not (of_layers or networks or covariates):
+                continue
         elif networks and not group.features:
             raise fault(place, f"{model['name']} reads columns. Say under `features` which of the network's.")
         elif (networks and not features) or not (of_layers or networks or covariates):
             continue
         full_name = ".".join(filter(None, [name, *labels, label]))
         reads = of_layers, networks, features, covariates
-        specs.append(voter_spec(full_name, model, cls, config, task, *reads, most=group.most_patients))
+        spec = voter_spec(full_name, model, cls, config, task, *reads)
+        specs.append(replace(spec, most_patients=group.most_patients, features_from=group.features_from))
     return specs
 
 
-def voter_spec(
-    name: str, model: dict[str, Any], cls: type, config: Config, task: str, *inputs: list[str], most: int | None = None
-) -> VoterSpec:
+def voter_spec(name: str, model: dict[str, Any], cls: type, config: Config, task: str, *inputs: list[str]) -> VoterSpec:
     """`inputs` are the layers, networks, features and covariates."""
     options = {
         key: value for key, value in config.tasks[task].model_options.items() if key in tags_of(cls).task_options
     }
     options |= {key: value for key, value in model.items() if key != "name"}
     layers, networks, features, covariates = inputs
-    return VoterSpec(name, model["name"], options, layers, networks, features, covariates, most, source_of(cls))
+    joined = {FUSED: list(config.layers), PATHWAYS: [name for name, layer in config.layers.items() if layer.pathways]}
+    behind = {network: joined.get(network, [network]) for network in networks}
+    return VoterSpec(name, model["name"], options, layers, networks, features, covariates, None, source_of(cls), behind)
 
 
 def suited_models(
@@ -142,7 +166,7 @@ def suited_models(
     suited = []
     for at, model in enumerate(models):
         cls = find("model", model["name"], [*place, at], fault)
-        if not any(kind.suits(cls) for kind in TASKS.values()):
+        if not tags_of(cls).any_kind and not any(kind.suits(cls) for kind in TASKS.values()):
             raise InputError(f"{cls.__name__} must be {', or '.join(kind.suited_models for kind in TASKS.values())}.")
         tags, options = tags_of(cls), {key: value for key, value in model.items() if key not in ("as", "unpenalized")}
         checked = checked_plugin(cls, options, [*place, at], fault)
@@ -158,7 +182,7 @@ def suited_models(
             ):
                 raise fault([*place, at, "unpenalized"], "give a linear model a list of the layers' features by name.")
             checked["unpenalized"] = list(map(str, names))
-        if config.tasks[task].suits(cls):
+        if tags.any_kind or config.tasks[task].suits(cls):
             suited.append((str(model.get("as", model["name"])), checked, cls))
     seen: Counter[str] = Counter()
     labelled = []

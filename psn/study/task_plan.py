@@ -7,10 +7,11 @@ from typing import Any
 from psn.engine.steps import Step
 from psn.folds import held_out_masks, stratified_folds
 from psn.outcomes import Outcome
-from psn.pipeline import voter, voting
+from psn.pipeline import voting
 from psn.pipeline.parts import CLINICAL, Part, Patients
-from psn.pipeline.voter import VoterSpec
+from psn.pipeline.voter_spec import Source, VoterSpec
 from psn.study.graph_plan import GraphPlan
+from psn.tasks.stack import Stack
 
 
 @dataclass(eq=False)
@@ -44,11 +45,14 @@ class TaskPlan:
 
     def inputs(self, spec: VoterSpec, outcome: Step) -> list[Part]:
         """What a voter reads, as far as that depends on these outcomes."""
-        parts = [self.graph.layer(name, outcome) for name in spec.layers]
-        for network in spec.networks:
-            features = [self.graph.features(network, name, outcome) for name in spec.features]
-            parts += features or [self.graph.network(network, outcome)]
-        return parts + ([self.graph.covariates(spec.covariates)] if spec.covariates else [])
+        return [self._input(spec, source, outcome) for source in spec.sources]
+
+    def _input(self, spec: VoterSpec, source: Source, outcome: Step) -> Part:
+        if source.featurizer:
+            return self.graph.features(source.network, source.featurizer, outcome, source.through)
+        if source.network:
+            return self.graph.edges(source.network, source.through, outcome)
+        return self.graph.layer(source.name, outcome) if source.name else self.graph.covariates(spec.covariates)
 
     def voter(self, spec: VoterSpec) -> PlannedVoter:
         if spec.name not in self._voters:
@@ -57,7 +61,13 @@ class TaskPlan:
 
     def vote(self, members: Sequence[PlannedVoter], *, alone: bool = False, keep: bool = False) -> Part:
         """The members may be of other graphs with the same training patients. One that is `alone` needs no skill."""
-        unfitted = self.task.vote(self.config.vote, members[0].spec.estimator if alone else None)
+        settings = self.config.vote
+        if settings.rule == "stacked" and not alone:
+            groups = [member.spec.name.partition(".")[0] for member in members]
+            shares = [self.config.voters[group].share if group in self.config.voters else 1.0 for group in groups]
+            unfitted = self.task.stacked_vote(Stack(groups, shares, settings.shrinkage))
+        else:
+            unfitted = self.task.vote(settings, members[0].spec.estimator if alone else None)
         scores = (member.out_of_fold for member in members)
         fitted = Step(voting.fit_vote, unfitted, self.outcome, *scores, stage="votes", keep=keep)
         return Part("vote", fitted, [CLINICAL, *(member.part for member in members)], self.name)
@@ -71,10 +81,12 @@ class TaskPlan:
             for (_, held_out), rest in zip(held_out_masks(self.folds), self.fold_outcomes, strict=True):
                 fold_inputs = map(self.nodes.through, self.inputs(spec, rest))
                 fold = spec, seed, rest, self.training.patients[held_out], *fold_inputs
-                scores.append(Step(voter.score_fold, *fold, keep=True, **label))
-            fitted = Step(voter.Voter, spec, seed, self.outcome, None, *inputs, keep=self.graph.keep, **label)
-            out_of_fold = Step(voter.join_folds, self.outcome, self.folds, *scores, keep=True)
+                scores.append(Step(voting.score_fold, *fold, keep=True, **label))
+            fitted = Step(voting.fit_voter, spec, seed, self.outcome, None, *inputs, keep=self.graph.keep, **label)
+            out_of_fold = Step(voting.join_folds, self.outcome, len(self.folds), *scores, keep=True)
         else:
-            fitted = Step(voter.Voter, spec, seed, self.outcome, self.folds, *inputs, keep=self.graph.keep, **label)
-            out_of_fold = Step(voter.out_of_fold, fitted, keep=True)
+            fitted = Step(
+                voting.fit_voter, spec, seed, self.outcome, self.folds, *inputs, keep=self.graph.keep, **label
+            )
+            out_of_fold = Step(voting.out_of_fold, fitted, keep=True)
         return PlannedVoter(spec, Part("score", fitted, [*parts], spec.name), out_of_fold)

@@ -7,7 +7,9 @@ import pandas as pd
 from psn.engine.steps import Step
 from psn.outcomes import Outcome
 from psn.pipeline import voting
+from psn.pipeline.evidence import evidence_step
 from psn.pipeline.parts import Part, Patients
+from psn.pipeline.surrogate import fit_surrogates
 from psn.study.graph_plan import GraphPlan
 from psn.study.roster import Roster
 from psn.study.task_plan import TaskPlan
@@ -47,8 +49,21 @@ class Trial:
             self._models[task, name] = plan.vote(members, alone=name in roster.voters, keep=keep)
         return self._models[task, name]
 
-    def held_out(self, vote: Part, seen_by: Sequence[Patients] | None = None) -> Step:
-        """A vote's predictions for the test set. `seen_by` is needed where its voters are of several graphs."""
-        voters = vote.inputs[1:]
-        pairs = zip(seen_by or [self.patients] * len(voters), voters, strict=True)
-        return Step(voting.held_out, vote.fitted, self._test, *(patients.through(voter) for patients, voter in pairs))
+    def held_out(self, vote: Part, seen_by: Sequence[Patients] | None = None, *, without: str | None = None) -> Step:
+        """A vote's predictions for the test set.
+
+        `seen_by` is needed where its voters are of several graphs. `without` is an input that the patients lack.
+        """
+        voters, patients = vote.inputs[1:], self.patients if without is None else self.patients.without(without)
+        pairs = zip(seen_by or [patients] * len(voters), voters, strict=True)
+        return Step(voting.held_out, vote.fitted, self._test, *(seen.through(voter) for seen, voter in pairs))
+
+    def explainer(self, task: str, roster: Roster) -> Part:
+        """What `reasons_step` takes."""
+        plan, vote, graph = self.tasks[task], self.model(task, roster), self.graph
+        tables = [
+            graph.layer(name, plan.outcome) if name else graph.covariates(plan.config.covariates_of(task))
+            for name in roster.inputs
+        ]
+        fitted = Step(fit_surrogates, evidence_step(vote, tables, plan.nodes), plan.config.seed, keep=graph.keep)
+        return Part("explain", fitted, [vote, *tables], task)

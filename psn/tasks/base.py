@@ -12,6 +12,7 @@ from psn.settings import Names, Settings, key
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 
 if TYPE_CHECKING:
+    from psn.tasks.stack import Stack
     from psn.tasks.vote import Vote
 
 Resampled = dict[str, np.ndarray]  # per measure: its value in the sample, and then in each resample
@@ -72,7 +73,10 @@ class Task(Settings):
         return {}
 
     def vote(self, settings: VoteSettings, alone: type | None) -> "Vote":
-        """An unfitted vote. `alone` is the class of its only voter, if that is to be scored by itself."""
+        """An unfitted mean of the voters. `alone` is the class of its only voter, if that is scored by itself."""
+        raise NotImplementedError
+
+    def stacked_vote(self, stack: "Stack") -> "Vote":
         raise NotImplementedError
 
     def scorer(self, tested: Any, evaluation: EvaluationSettings, seed: int) -> "Scorer":

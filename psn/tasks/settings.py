@@ -21,10 +21,14 @@ class EvaluationSettings(Settings):
 
 
 class VoteSettings(Settings):
-    rule: Literal["soft", "hard"] = key(
-        "For labels: the mean of calibrated probabilities, or a count of votes.", "soft"
+    rule: Literal["soft", "hard", "stacked"] = key(
+        "`stacked` adds up evidence with learnt weights, and allows for inputs that a patient lacks. Otherwise risks "
+        "are averaged, and labels get the mean of calibrated probabilities (`soft`) or a count of votes (`hard`).",
+        "soft",
     )
     folds: Annotated[int, Field(ge=2)] = key("Inner folds, which give the weights.", 5)
     repeats: PositiveInt = key("Repeats of those folds.", 1)
-    shrinkage: Annotated[float, Field(ge=0, le=1)] = key("How far the weights move towards equal.", 0.5)
+    shrinkage: Annotated[float, Field(ge=0, le=1)] = key(
+        "How far the weights move towards equal, or under `stacked` towards the groups' shares.", 0.5
+    )
     subsets: dict[Name, Names] = key("Further votes to score, each a list of groups of voters.", {})

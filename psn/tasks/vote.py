@@ -7,13 +7,16 @@ weight, a patient gets the cohort's average and the flag ``unsupported``.
 """
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from psn.measures.likelihoods import Loss
 from psn.scaling import reciprocal
 from psn.stored import Stored
+from psn.tasks.scores import Scores, layers_of
+from psn.tasks.stack import Stack
 
 
 def shrunk_weights(skill: np.ndarray, shrinkage: float) -> np.ndarray:
@@ -22,6 +25,13 @@ def shrunk_weights(skill: np.ndarray, shrinkage: float) -> np.ndarray:
     if not skill.any():
         return skill
     return (1 - shrinkage) * skill / skill.sum() + shrinkage * (skill > 0) / np.count_nonzero(skill)
+
+
+class Pull(NamedTuple):
+    """How one term of one voter enters each patient's score: times what, and with how much."""
+
+    multiplier: np.ndarray
+    amount: np.ndarray
 
 
 class Vote(Stored):
@@ -45,23 +55,62 @@ class Vote(Stored):
     def _weigh(self, skill: np.ndarray, shrinkage: float) -> None:
         self.weights_ = shrunk_weights(np.ones_like(skill) if self.unconditional else skill, shrinkage)
 
-    def fit(self, voters: Sequence[np.ndarray], y: np.ndarray) -> Self:
+    def reads(self, scores: Scores) -> Any:
+        """What `fit`, `predict` and `explain` take of each voter."""
+        return scores.values
+
+    def fit(self, voters: Sequence[Any], y: np.ndarray) -> Self:
         raise NotImplementedError
 
-    def predict(self, voters: Sequence[np.ndarray], n: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    def predict(self, voters: Sequence[Any], n: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         """The prediction columns of `n` patients, and a mask of patients for each flag."""
         raise NotImplementedError
 
-    def explain(self, voters: Sequence[np.ndarray], predicted: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def explain(self, voters: Sequence[Any], predicted: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Per patient (rows) each voter's share, and its standardised risk or its support for the predicted label."""
         opinions = self._opinions(voters, predicted)
         return self._shares(opinions).T, opinions.T
+
+    def direction(self, predicted: pd.DataFrame) -> np.ndarray:
+        """For each patient (rows), the mix of latent scores that its reasons explain."""
+        return np.ones((len(predicted), 1))
+
+    def pulls(self, voters: Sequence[Scores], predicted: pd.DataFrame) -> list[dict[str, Pull]]:
+        """By voter and term. Their amounts add up to the score that is explained."""
+        shares, direction = self.explain(list(map(self.reads, voters)), predicted)[0], self.direction(predicted)
+        found = []
+        for at, voter in enumerate(voters):
+            centre, scale = self._standardisation(at)
+            amounts = {term: np.einsum("pk,pk->p", values, direction) for term, values in voter.terms.items()}
+            # What a voter adds for everyone is shared out over the terms that a patient has.
+            count = np.maximum(sum(~np.isnan(amount) for amount in amounts.values()), 1)
+            constant = (self._total(voter, amounts) - sum(map(np.nan_to_num, amounts.values())) - centre) / count
+            multiplier = shares[:, at] * scale
+            found.append(
+                {
+                    term: Pull(multiplier, np.nan_to_num(multiplier * (amount + constant)))
+                    for term, amount in amounts.items()
+                }
+            )
+        return found
+
+    def _standardisation(self, voter: int) -> tuple[float, float]:
+        """What is taken from a voter's latent score, and what the rest is multiplied by."""
+        return 0, 1
+
+    def _total(self, voter: Scores, amounts: dict[str, np.ndarray]) -> np.ndarray:
+        return np.sum([np.nan_to_num(amount) for amount in amounts.values()], axis=0)
+
+    @property
+    def layer_weights(self) -> dict[str, float]:
+        """How much each layer counts, if the vote has learnt that."""
+        return {}
 
     def curves(self, predicted: pd.DataFrame) -> pd.DataFrame | None:
         """From the columns that `predict` gave, each patient's curve over time, if this kind of task has one."""
         return None
 
-    def _opinions(self, voters: Sequence[np.ndarray], predicted: pd.DataFrame) -> np.ndarray:
+    def _opinions(self, voters: Sequence[Any], predicted: pd.DataFrame) -> np.ndarray:
         raise NotImplementedError
 
     def _shares(self, scores: np.ndarray) -> np.ndarray:
@@ -73,6 +122,38 @@ class Vote(Stored):
         """The weighted mean, and the patients for whom there is none."""
         shares = self._shares(scores)
         return np.einsum("vp,vp...->p...", shares, np.nan_to_num(scores)), shares.sum(axis=0) == 0
+
+
+class Stacking(Vote):
+    """What a kind's stacked vote shares with the others'. See `psn.tasks.stack`."""
+
+    stack: Stack
+
+    def reads(self, scores: Scores) -> Scores:
+        return scores
+
+    def _fit_stack(self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int) -> None:
+        weights = self.stack.fit(voters, loss, outputs, patients).weights_
+        self.weights_ = weights * reciprocal(weights.sum())
+
+    def pulls(self, voters: Sequence[Scores], predicted: pd.DataFrame) -> list[dict[str, Pull]]:
+        direction = self.direction(predicted)
+        gains = self.stack.apply(voters, *direction.shape).gains
+        return [
+            {
+                term: Pull(
+                    coefficient * gains[term],
+                    coefficient * gains[term] * (np.nan_to_num(values) * direction).sum(axis=1),
+                )
+                for term, values in terms.items()
+                if coefficient
+            }
+            for coefficient, terms in zip(self.stack.coefficients, self.stack.centred(voters), strict=True)
+        ]
+
+    @property
+    def layer_weights(self) -> dict[str, float]:
+        return {term: spread for term, spread in self.stack.input_spreads.items() if layers_of(term) == [term]}
 
 
 def scored(scores: np.ndarray) -> np.ndarray:

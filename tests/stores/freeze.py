@@ -44,7 +44,7 @@ def studies():
                 "mutations": mutations,
             },
             "network": {"neighbors": 6},
-            "voters": {"trees": {"models": TREES}},
+            "voters": {"trees": {"models": TREES}, "clinical": {"models": ["similarity", "cox", "logistic"]}},
         },
     )
     classifiers = {"models": ["lda", TREES[1], {"name": "svm", "costs": [1], "gammas": [1]}]}

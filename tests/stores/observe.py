@@ -6,7 +6,7 @@ import html
 import io
 import json
 import re
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 
 import networkx as nx
 import pandas as pd
@@ -35,6 +35,8 @@ def observe(folder, scratch):
         predictions = study.predict(layers, folder / "clinical.csv")
         found["predictions"] = _columns(predictions)
         found["from_one_layer"] = _columns(study.predict(dict(list(layers.items())[:1])))
+        with suppress(psn.InputError):  # format 1 has no reasons
+            found["reasons"] = _columns(study.explain(layers, folder / "clinical.csv")[1][:60])
         if "os" in info["tasks"]:
             found["curves"] = _columns(study.survival_curves(predictions[:2]))
     if info["results"]:
@@ -63,7 +65,7 @@ def _network(study, name, layers, folder, scratch):
         "test_patient": study.neighbors(TEST_PATIENT, 3, name, exact=True).data,
         "new_patient": study.neighbors(NEW_PATIENT, 3, name, layers=layers, clinical=folder / "clinical.csv").data,
     }
-    if study.info()["features"]:
+    with suppress(psn.InputError):  # not every network has features
         study.export(scratch / "features.csv", features=name, attached=True)
         found["features"] = _columns(pd.read_csv(scratch / "features.csv"))
     return found

@@ -92,6 +92,7 @@ async function explore() {
       graph.add({ data: { source: `n${at}`, target: `n${other}` }, classes: "near" });
     }
     const neighbors = place.neighbors.map((own) => ({ ...own, facts: patients.get(own.sample_id).facts }));
+    for (const similar of Object.values(patients.get(id).reasons).flatMap((task) => task.patients)) similar.facts = patients.get(similar.sample_id).facts;
     const page = { ...patients.get(id), ...place, neighbors, network: state.network, cohort_outcomes: data.cohort_outcomes };
     byId("panel").replaceChildren(...patientPanel(page, link), element("a", { href: location.hash }, "Link to this view"));
     byId("panel").scrollTop = 0;

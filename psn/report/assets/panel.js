@@ -26,6 +26,7 @@ function table(header, rows) {
 //   outcomeRows(cohort)  gives [name, read(summary)] for each row of the table of outcomes;
 //   figure(near, cohort) draws them, or gives null;
 //   describe(name, value, cohort) words one column of a prediction;
+//   explained names what the reasons add up to;
 //   opinion is the heading of a voter's opinion and how to show it; colourBy is the column that colours the network.
 const RENDERERS = {};
 
@@ -41,6 +42,27 @@ function prediction({ basis, voters, ...values }, cohort) {
   return [
     table(["prediction", basis], Object.entries(values).map(([name, value]) => describe(name, value, cohort))),
     table(["voter", "share", opinion.heading], heard.map((voter) => [voter.voter, percent(voter.share), opinion.show(voter.opinion)])),
+  ];
+}
+
+function reasons(found, basis, cohort) {
+  if (!found || !Object.keys(found.inputs).length) return null;
+  const signed = (value) => (value > 0 ? "+" : "−") + Math.abs(value).toPrecision(2);
+  const facts = Object.keys(found.patients[0]?.facts ?? {});
+  const level = ({ input, is_high }) => (input === "clinical" ? "" : is_high ? "above average" : "below average");
+  return [
+    quiet(
+      `What adds to ${RENDERERS[cohort.kind].explained}: `,
+      Object.entries(found.inputs).map(([name, total]) => `${name} ${signed(total)}`).join(", "),
+      basis === "out of fold" ? ". These reasons are the stored model’s, which was trained on this patient." : ".",
+    ),
+    element("div", { className: "task" },
+      table(["feature", "of", "value", "adds"], found.features.map((item) => [item.feature, item.input, level(item), signed(item.contribution)])),
+      found.patients.length > 0 && element("div", { className: "wide" }, table(
+        ["weighs most", "adds", ...facts],
+        found.patients.map((similar) => [similar.sample_id, signed(similar.contribution), ...Object.values(similar.facts)]),
+      )),
+    ),
   ];
 }
 
@@ -65,10 +87,11 @@ function patientPanel(page, link = (id) => id) {
       element("h4", {}, `Task ${task}`),
       element("div", { className: "task" }, outcomes(near, page.cohort_outcomes[task])),
       page.predictions[task]?.basis ? element("div", { className: "task" }, prediction(page.predictions[task], page.cohort_outcomes[task])) : null,
+      reasons(page.reasons[task], page.predictions[task]?.basis, page.cohort_outcomes[task]),
     ]),
     element("h4", {}, "Features that they share most"),
     wide(["patient", ...layers], page.neighbors.map((own) => [own.sample_id, ...layers.map((name) => features(own.layers[name]))])),
     element("h4", {}, "Place in the network"),
     quiet(page.module ? `Module ${page.module}. ` : "", ranks.length ? "Centrality percentiles: " : "", ranks.map(([name, value]) => `${words(name)} ${Math.round(value)}`).join(", ")),
-  ].flat(2).filter(Boolean);
+  ].flat(3).filter(Boolean);
 }

@@ -35,8 +35,11 @@ RENDERERS.survival = {
     if (name === "time") return ["median time", value == null ? "not reached" : `${number(value)} ${unit ?? ""}`];
     if (name === "time_lower") return ["90% outlive", `${shown(value)} ${unit ?? ""}`];
     if (name === "risk") return ["risk (0 is average)", value];
+    if (name === "risk_sd") return ["standard deviation of the risk", value];
+    if (name === "risk_sd_lacking") return ["of that, from lacking inputs", value];
     return name.startsWith("survival_") ? [`event-free at ${name.slice(9)}`, percent(value)] : [name, value];
   },
   opinion: { heading: "risk", show: (risk) => risk },
+  explained: "the risk",
   colourBy: "risk",
 };

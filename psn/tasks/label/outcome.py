@@ -1,13 +1,15 @@
 """Known labels, and the scores that a voter gives for them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from psn.errors import InputError, examples
-from psn.measures.scores import class_scores
+from psn.measures.scores import class_scores, log_scores
 from psn.outcomes import Outcome, ScoreForm, placed
 
 
@@ -27,6 +29,31 @@ class ClassScores(ScoreForm):
     def aligned(self, model: Any, scores: np.ndarray) -> np.ndarray:
         """The patients who have a voter's inputs may lack a class, which then scores 0."""
         return scores @ (np.asarray(model.classes_)[:, None] == self.classes)
+
+    def for_model(self, model: Any, direction: np.ndarray) -> np.ndarray:
+        return direction @ (self.classes[:, None] == np.asarray(model.classes_))
+
+    def to_latent(self, scores: np.ndarray) -> np.ndarray:
+        logs = log_scores(scores)
+        return logs - logs.mean(axis=1, keepdims=True)
+
+    def from_latent(self, latent: np.ndarray) -> np.ndarray:
+        return special.softmax(latent, axis=1)
+
+    @property
+    def expansion(self) -> np.ndarray:
+        """The outputs are each class's log odds against the rest. Of two classes, one says all."""
+        count = len(self.classes)
+        return np.array([[-0.5, 0.5]]) if count == 2 else np.eye(count) - 1 / count
+
+    def newton_terms(self, y: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        members = y[:, None] == self.classes[-self.outputs :]
+
+        def terms(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            probability = special.expit(log_odds)
+            return members - probability, probability * (1 - probability)
+
+        return terms
 
 
 @dataclass(eq=False)

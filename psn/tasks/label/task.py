@@ -13,6 +13,7 @@ from psn.tasks.label.outcome import Labels, read_labels
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 
 if TYPE_CHECKING:
+    from psn.tasks.stack import Stack
     from psn.tasks.vote import Vote
 
 
@@ -54,6 +55,11 @@ class LabelTask(Task):
 
         rule = HardVote if settings.rule == "hard" else SoftVote
         return rule(shrinkage=settings.shrinkage, unconditional=alone is not None)
+
+    def stacked_vote(self, stack: "Stack") -> "Vote":
+        from psn.tasks.label.stacked_vote import StackedLabelVote
+
+        return StackedLabelVote(stack)
 
     def scorer(self, tested: Labels, evaluation: EvaluationSettings, seed: int) -> Scorer:
         from psn.tasks.label.scoring import LabelScorer  # or for numba

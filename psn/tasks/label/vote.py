@@ -1,7 +1,7 @@
 """The votes on labels: a count of votes, or the mean of calibrated probabilities."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from scipy import special
 
 from psn.measures.classification import balanced_accuracy
 from psn.measures.likelihoods import minimise, multinomial_loss
+from psn.measures.scores import log_scores
 from psn.stored import Stored
 from psn.tasks.vote import Vote, scored
 
@@ -25,9 +26,14 @@ class LabelVote(Vote):
     def _calibrated(self, scores: np.ndarray) -> np.ndarray:
         return scores
 
-    def _opinions(self, voters: Sequence[np.ndarray], predicted: pd.DataFrame) -> np.ndarray:
+    def _opinions(self, voters: Sequence[Any], predicted: pd.DataFrame) -> np.ndarray:
         called = np.searchsorted(self.classes_, predicted["label"].to_numpy(self.classes_.dtype))
         return self._calibrated(self._stacked(voters, len(called)))[:, np.arange(len(called)), called]
+
+    def direction(self, predicted: pd.DataFrame) -> np.ndarray:
+        """The log odds of the predicted label against the mean of the other classes."""
+        is_label = predicted["label"].to_numpy(self.classes_.dtype)[:, None] == self.classes_
+        return np.where(is_label, 1, -1 / (len(self.classes_) - 1))
 
     def _measure(self, merit: np.ndarray, codes: np.ndarray) -> None:
         self.performance_ = np.array(
@@ -103,27 +109,24 @@ class Calibration(Stored):
 
     def fit(self, scores: np.ndarray, codes: np.ndarray) -> Self:
         n, classes = scores.shape
-        # Platt's softened targets keep the temperature finite where the classes separate.
-        doubt = 1 / (np.bincount(codes, minlength=classes)[codes, None] + 2)
-        one_hot = np.eye(classes)[codes]
-        targets = one_hot * (1 - doubt) + (1 - one_hot) * doubt / (classes - 1)
-        multinomial = multinomial_loss(targets)
+        multinomial = multinomial_loss(softened(codes, classes))
 
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             value, gradient = multinomial(flat.reshape(n, classes))
             return value, gradient.reshape(-1, 1)
 
-        design = np.c_[_log(scores).ravel(), np.tile(np.eye(classes), (n, 1))]
+        design = np.c_[log_scores(scores).ravel(), np.tile(np.eye(classes), (n, 1))]
         found = minimise(loss, design, np.full(classes + 1, 1e-4), np.zeros((classes + 1, 1)))[:, 0]
         self.slope_, self.intercepts_ = found[0], found[1:]
         if self.slope_ <= 0:
-            self.slope_, self.intercepts_ = 0.0, _log(one_hot.sum(axis=0) / max(n, 1))
+            self.slope_, self.intercepts_ = 0.0, log_scores(np.bincount(codes, minlength=classes) / max(n, 1))
         return self
 
     def apply(self, scores: np.ndarray) -> np.ndarray:
-        return special.softmax(self.slope_ * _log(scores) + self.intercepts_, axis=1)
+        return special.softmax(self.slope_ * log_scores(scores) + self.intercepts_, axis=1)
 
 
-def _log(scores: np.ndarray) -> np.ndarray:
-    """Offset, since a forest's 0 means "under one tree in a few hundred", not "impossible"."""
-    return np.log(scores + 1e-3)
+def softened(codes: np.ndarray, classes: int) -> np.ndarray:
+    """Platt's targets, which keep a fit finite where the classes separate."""
+    doubt, one_hot = 1 / (np.bincount(codes, minlength=classes)[codes, None] + 2), np.eye(classes)[codes]
+    return one_hot * (1 - doubt) + (1 - one_hot) * doubt / (classes - 1)

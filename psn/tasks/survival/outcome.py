@@ -1,14 +1,15 @@
 """Known times to an event or to censoring, and the scores that a voter gives for them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from psn.measures.curves import cumulative_hazard
+from psn.measures.curves import cumulative_hazard, kaplan_meier
 from psn.measures.scores import risk_scores
-from psn.outcomes import Outcome, ScoreForm, placed, survival_target
+from psn.outcomes import Outcome, ScoreForm, placed, survival_target, time_and_event
 
 
 class RiskScores(ScoreForm):
@@ -16,6 +17,22 @@ class RiskScores(ScoreForm):
 
     def of(self, model: Any, X: Any) -> np.ndarray:
         return risk_scores(model, X)
+
+    def newton_terms(self, y: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """Of Cox's likelihood, with each event weighted by the share of patients who outlive it, as in Peto's test.
+
+        Markers fade with time, and a ranking is judged mostly on early events.
+        """
+        time, event = time_and_event(y)
+        observed = event * kaplan_meier(time, event).before(time)
+        observed *= event.sum() / (observed.sum() or 1)
+
+        def terms(risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            hazard = np.exp(np.clip(risk[:, 0], -50, 50))
+            expected = hazard * cumulative_hazard(time, observed, hazard).at(time)
+            return (observed - expected)[:, None], expected[:, None]
+
+        return terms
 
 
 @dataclass(eq=False)

@@ -55,9 +55,8 @@ class SurvivalScorer(Scorer):
         sample, table = Resamples(self.outcome.time, self.outcome.event, counts), pooled(self.outcome, test_sets)
         risk = table["risk"].to_numpy()
         curves = [
-            HeldOut(pd.DataFrame(held_out.vote.survival(risks.to_numpy(), sample.brier_times), risks.index))
+            HeldOut(pd.DataFrame(held_out.vote.survival(held_out.table, sample.brier_times), held_out.table.index))
             for held_out in test_sets
-            for risks in [held_out.table["risk"]]
         ]
         scores = {
             "c_index": concordance(sample.time, sample.event, risk, sample.counts),

@@ -17,6 +17,7 @@ from psn.tasks.survival.outcome import Survival
 from psn.tasks.survival.reading import read_survival
 
 if TYPE_CHECKING:
+    from psn.tasks.stack import Stack
     from psn.tasks.vote import Vote
 
 
@@ -102,6 +103,11 @@ class SurvivalTask(Task):
             horizons=self.horizons,
             own_time=alone is not None and survival_output(alone) == "time",
         )
+
+    def stacked_vote(self, stack: "Stack") -> "Vote":
+        from psn.tasks.survival.stacked_vote import StackedSurvivalVote
+
+        return StackedSurvivalVote(stack, self.horizons)
 
     def scorer(self, tested: Survival, evaluation: EvaluationSettings, seed: int) -> Scorer:
         from psn.tasks.survival.scoring import SurvivalScorer  # likewise
