@@ -62,7 +62,7 @@ def test_who_has_a_layer_is_no_evidence(changes):
 
 
 def predictions_from_fewer_inputs(seed):
-    """For each set of inputs: the error of each third's survival, the bound's coverage, and three measures of vagueness."""
+    """For each set of inputs: the error of each third's survival, the bound's coverage, and how vague they are."""
     random = np.random.default_rng(seed)
     shared, private, age = random.normal(size=(3, 1200))
     risk = 0.8 * shared + 0.7 * private + 0.6 * age

@@ -14,7 +14,6 @@ from psn.pipeline.predictions import predicted
 from psn.pipeline.similarity_voter import SimilarityVoter
 from psn.pipeline.surrogate import Surrogates
 from psn.tasks.scores import layers_of
-from psn.tasks.vote import Pull
 
 OTHER = "(other)"
 _LISTED = 20  # features of each input, for each patient
@@ -129,50 +128,64 @@ class _Batch:
         self.standardised = {name: surrogates.standardised(name, evidence, patients) for name in evidence.tables}
         self.values = {name: np.zeros(table.shape) for name, table in self.standardised.items()}
         self.totals = {name: np.zeros(len(patients)) for name in evidence.tables}
+        self.left = {
+            (at, term): pull.amount.copy() for at, pulls in enumerate(self.pulls) for term, pull in pulls.items()
+        }
 
     def reasons(self) -> Reasons:
+        """Whatever of a term its features do not account for is shared out over its inputs."""
         for at, pulls in enumerate(self.pulls):
-            if any(pull.multiplier.any() for pull in pulls.values()):
-                self._add_voter(at, pulls)
+            if any(pull.amount.any() for pull in pulls.values()):
+                self._add_voter(at)
+        for name in self.surrogates.terms:
+            self._add_surrogates(name)
+        for (_, term), amount in self.left.items():
+            behind = layers_of(term) or [""]
+            count = np.sum([self.has[name] for name in behind], axis=0)
+            for name in behind:
+                self.totals[name] += amount * self.has[name] / np.maximum(count, 1)
         names = list(self.values)
         inputs = {input_label(name, names): self._summary(name) for name in names}
         return Reasons(self.patients, inputs, *self._weighty_patients())
 
-    def _add_voter(self, at: int, pulls: dict[str, Pull]) -> None:
-        """Whatever of a term its features do not account for is shared out over its inputs."""
-        voter, left = self.evidence.voters[at], {term: pull.amount.copy() for term, pull in pulls.items()}
+    def _multiplier(self, at: int, term: str, name: str) -> np.ndarray:
+        pull = self.pulls[at][term]
+        return (pull.multiplier * self.has[name] * (pull.amount != 0))[:, None]
 
-        def add(term: str, name: str, columns: np.ndarray | slice, values: np.ndarray) -> None:
-            values *= (pulls[term].multiplier * self.has[name] * (pulls[term].amount != 0))[:, None]
-            self.values[name][:, columns] += values
-            self.totals[name] += (summed := values.sum(axis=1))
-            left[term] -= summed
+    def _credit(self, at: int, term: str, name: str, amount: np.ndarray) -> None:
+        self.totals[name] += amount
+        self.left[at, term] -= amount
 
-        for term, name, features, values in voter.contributions(
-            self.evidence.inputs[at], self.patients, self.direction
+    def _add_voter(self, at: int) -> None:
+        evidence = self.evidence
+        for term, name, features, values in evidence.voters[at].contributions(
+            evidence.inputs[at], self.patients, self.direction
         ):
-            add(term, name, slice(None) if name else self.evidence.tables[name].columns.get_indexer(features), values)
-        for name, terms in self.surrogates.terms.items():
-            for (position, term), coefficients in zip(terms, self.surrogates.coefficients[name], strict=True):
-                if position == at:
-                    add(term, name, slice(None), self.standardised[name] * (self.direction @ coefficients))
-        for term, amount in left.items():
-            names = layers_of(term) or [""]
-            count = np.sum([self.has[name] for name in names], axis=0)
-            for name in names:
-                self.totals[name] += amount * self.has[name] / np.maximum(count, 1)
+            values *= self._multiplier(at, term, name)
+            self.values[name][:, slice(None) if name else evidence.tables[name].columns.get_indexer(features)] += values
+            self._credit(at, term, name, values.sum(axis=1))
+
+    def _add_surrogates(self, name: str) -> None:
+        """All of one input's in one product."""
+        terms, standardised = self.surrogates.terms[name], self.standardised[name]
+        coefficients = self.surrogates.coefficients[name].reshape(-1, standardised.shape[1])
+        mixes = np.hstack([self._multiplier(at, term, name) * self.direction for at, term in terms])
+        self.values[name] += standardised * (mixes @ coefficients)
+        amounts = (mixes * (standardised @ coefficients.T)).reshape(len(mixes), len(terms), -1).sum(axis=2)
+        for (at, term), amount in zip(terms, amounts.T, strict=True):
+            self._credit(at, term, name, amount)
 
     def _summary(self, name: str) -> InputReasons:
-        values, features, is_high = self.values[name], self.evidence.tables[name].columns, self.standardised[name] > 0
+        values, features, scores = self.values[name], self.evidence.tables[name].columns, self.standardised[name]
         if not name:  # a covariate with categories has a column for each
             spec = next(voter.spec for voter in self.evidence.voters if voter.spec.covariates)
             covariates = spec.covariate_of(features)
             members = covariates.to_numpy()[:, None] == (features := covariates.unique()).to_numpy()
-            values, is_high = np.dot(values, members), np.asarray(np.dot(is_high, members), bool)
+            values, scores = values @ members, scores @ members
         listed = _largest(values, _LISTED)
-        contributions, is_high = (np.take_along_axis(table, listed, axis=1) for table in (values, is_high))
+        contributions, scores = (np.take_along_axis(table, listed, axis=1) for table in (values, scores))
         total = np.where(self.has[name], self.totals[name], np.nan)
-        return InputReasons(features, listed, contributions, is_high, total, np.abs(values).sum(axis=0))
+        return InputReasons(features, listed, contributions, scores > 0, total, np.abs(values).sum(axis=0))
 
     def _weighty_patients(self) -> tuple[np.ndarray, np.ndarray]:
         """By the weightiest voter that predicts from similar patients."""
