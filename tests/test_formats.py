@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 import psn
 from psn.readers.layers import LayerFile
 from psn.readers.settings import TableSettings
-from psn.readers.tables import read_text_table
+from psn.readers.text import read_text_table
 
 ES, LUNG = "cbioportal_study_es_0", "cbioportal_nsclc_pd1_msk_2018"
 

@@ -11,7 +11,7 @@ from psn import InputError
 from psn.readers import chunks
 from psn.readers.layers import LayerFile
 from psn.readers.settings import TableSettings
-from psn.readers.tables import read_text_table
+from psn.readers.text import read_text_table
 from psn.tasks.label.outcome import read_labels
 from psn.tasks.survival.reading import read_survival
 
@@ -108,7 +108,7 @@ def test_an_awkward_row_far_down_is_read(tmp_path, monkeypatch, row, patient, va
         ("Z,1", "a.csv: the row of 'Z' has 2 cells, and the header 3. The file may be cut short"),
         ("Z", "the row of 'Z' has 1 cells"),
         ("Y,1,2,3\nZ,1", "the row of 'Y' has 4 cells"),  # together they have the right number
-        ('"Z,1,2', "has 1 cells"),
+        ('"Z,1,2', "a quotation mark opens in the row '\"Z,1,2'"),
         ("Z,1,Inf", "column 'y' is infinite for patient 'Z'"),
     ],
 )
@@ -161,6 +161,7 @@ def test_annotations_and_repeats_are_handled_and_counted(tmp_path):
     layer = read(tmp_path / "a.txt", ids={"pattern": r"^S\d"}, duplicates="first")
     assert layer.values.to_dict("index") == {"S1": {"9": 0, "A": 2}, "S2": {"9": 4, "A": 6}}
     assert layer.notes == [
+        "left out 1 repeats of a patient's ID",
         "left out the annotation columns 'Entrez_Gene_Id', 'Band'",
         "averaged the repeats of 1 feature names",
     ]

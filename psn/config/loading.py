@@ -59,6 +59,7 @@ def load_config(source: str | Path | Mapping[str, Any], preset: str | None, prob
     for table in filter(None, [config.clinical, *config.layers.values()]):
         if is_path(table.path):
             table.path = folder / Path(table.path).expanduser()
+        table.sample_sheet = table.sample_sheet and folder / Path(table.sample_sheet).expanduser()
     for layer in config.layers.values():
         layer.keep, layer.pathways = (
             file and folder / Path(file).expanduser() for file in (layer.keep, layer.pathways)

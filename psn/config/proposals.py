@@ -6,16 +6,20 @@ it is only mentioned in a comment.
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
 from psn.errors import InputError
 from psn.outcomes import Outcome
 from psn.prepare.encoding import Encoder
+from psn.readers.cells import fold
+from psn.readers.text import TextFile, disagreements
+from psn.settings import listed
 from psn.tasks.label.outcome import read_labels
-from psn.tasks.survival.reading import decode_events, read_survival
+from psn.tasks.survival.reading import decode_events, first_known, read_survival
 
 _BASELINE = {
     "age",
@@ -33,7 +37,7 @@ _BASELINE = {
 }
 _TIMES = {"time", "day", "days", "month", "months", "year", "years", "survival", "futime", "followup"}
 _EVENTS = {"event", "status", "bin", "ind", "death", "dead", "died", "vital", "fustat", "progression", "relapse"}
-_ENDPOINTS = {"os", "pfs", "dfs", "efs", "dss", "pfi", "dfi", "rfs", "dmfs", "ttt"}
+_ENDPOINTS = {"os", "pfs", "dfs", "efs", "dss", "pfi", "dfi", "rfs", "dmfs", "mfs", "ttt"}
 _LATER = (
     _EVENTS - {"status"}
     | _ENDPOINTS
@@ -53,6 +57,8 @@ _LATER = (
     }
 )
 _LABELS = {"label", "class", "subtype", "group", "diagnosis", "response", "disease", "tissue"}
+# Folded, as the GDC and TCGA's own tables name them.
+_DEATH, _FOLLOW_UP = ("daystodeath", "deathdaysto"), ("daystolastfollowup", "lastcontactdaysto")
 
 
 @dataclass
@@ -76,7 +82,34 @@ def _yaml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def propose(table: pd.DataFrame) -> Proposal:
+def visit_times(file: TextFile) -> str | None:
+    """If a patient's rows disagree on an outcome, the column of times whose greatest value settles it."""
+    rows = file.rows().cells
+    rows = rows.loc[:, ~rows.columns.duplicated(False)]
+    conflicts = disagreements(rows)
+    tasks = [
+        task for task in _survival_tasks(rows.reset_index(drop=True))[0].values() if _columns(task) & set(conflicts)
+    ]
+    if not tasks:
+        return None
+    if len(tasks) == 1 and isinstance(time := tasks[0]["time"], str):
+        times, happened = pd.to_numeric(rows[time]), rows[tasks[0]["event"]].reset_index(drop=True).dropna()
+        happened = decode_events(happened, None, "").reindex(range(len(rows))).eq(True).to_numpy()
+        # An event before the last row is no table of visits, or its time would be lost.
+        if (times == times.groupby(level=0).transform("max"))[happened].all():
+            return time
+    column = min(_columns(tasks[0]) & set(conflicts))
+    raise InputError(
+        f"{file.where}: the rows of one patient disagree on the outcome: {conflicts[column]}. Keep one row for each."
+    )
+
+
+def _columns(task: dict[str, Any]) -> set[str]:
+    return {*listed(task["time"]), task["event"]}
+
+
+def propose(table: pd.DataFrame, changing: Sequence[str] = ()) -> Proposal:
+    """`changing` columns differ between a patient's visits, and so are no covariates."""
     table = table.loc[:, (table.nunique() > 1) & ~table.columns.duplicated(False)]
     tasks, outcomes, used = _survival_tasks(table)
     proposal, split = Proposal(), _split(table)
@@ -97,7 +130,8 @@ def propose(table: pd.DataFrame) -> Proposal:
     chosen: dict[str, str] = {}  # one column per kind: the first, which is usually the plainest
     for name, column in table.items():
         kinds = _words(name) & _BASELINE
-        later = name in used or _words(name) & _LATER or any(known.is_restated_by(column) for known in outcomes)
+        later = name in [*used, *changing] or bool(_words(name) & _LATER)
+        later = later or any(known.is_restated_by(column) for known in outcomes)
         if kinds and not later and column.count() > len(column) / 2 and _is_encodable(column):
             chosen.setdefault(min(kinds), name)
     covariates = list(chosen.values())
@@ -131,7 +165,7 @@ def _is_encodable(column: pd.Series) -> bool:
     return True
 
 
-def _survival_tasks(table: pd.DataFrame) -> tuple[dict[str, dict[str, str]], list[Outcome], set[str]]:
+def _survival_tasks(table: pd.DataFrame) -> tuple[dict[str, dict[str, Any]], list[Outcome], set[str]]:
     """A time and an event pair up if they name the same endpoint, or if neither names one."""
     times: dict[str, str] = {}
     events: dict[str, str] = {}
@@ -149,21 +183,32 @@ def _survival_tasks(table: pd.DataFrame) -> tuple[dict[str, dict[str, str]], lis
             except InputError:
                 continue
             events.setdefault(endpoint, name)
+    pairs: dict[str, dict[str, Any]] = {
+        endpoint or "survival": {"time": time, "event": events[endpoint]}
+        for endpoint, time in times.items()
+        if endpoint in events
+    }
+    named = {fold(name): name for name in reversed(table.columns)}
+    both = [named[name] for names in (_DEATH, _FOLLOW_UP) for name in names if name in named]
+    if "os" not in pairs and "vitalstatus" in named and len(both) > 1:
+        pairs.pop("survival", None)
+        pairs["os"] = {"time": both, "event": named["vitalstatus"]}
     tasks, outcomes = {}, list[Outcome]()
-    for endpoint in (own for own in times if own in events):
-        time, event = times[endpoint], events[endpoint]
-        known = table[(pd.to_numeric(table[time]) > 0) & table[event].notna()]
-        outcome = read_survival(known[time], known[event], None, "")
-        # A time that is known only for the dead is no follow-up time.
+    for name, task in pairs.items():
+        columns, status = listed(task["time"]), table[task["event"]]
+        try:
+            outcome = read_survival(first_known(table[columns]), status, None, "")
+        except InputError:  # such as a time that is known only for the dead
+            continue
         if (
             outcome.event.sum() >= 5
-            and len(outcome.patients) > 0.5 * table[event].count()
-            and (endpoint or not outcome.event.all())
+            and len(outcome.patients) > 0.5 * status.count()
+            and (name != "survival" or not outcome.event.all())
         ):
-            units = [f"{unit}s" for unit in ("day", "month", "year") if _words(time) & {unit, f"{unit}s"}]
-            tasks[endpoint or "survival"] = {"time": time, "event": event} | ({"unit": units[0]} if units else {})
+            units = [f"{unit}s" for unit in ("day", "month", "year") if _words(columns[0]) & {unit, f"{unit}s"}]
+            tasks[name] = task | ({"unit": units[0]} if units else {})
             outcomes.append(outcome)
-    return tasks, outcomes, {*times.values(), *events.values()}
+    return tasks, outcomes, {*times.values(), *events.values(), *both, *filter(None, [named.get("vitalstatus")])}
 
 
 def _split(table: pd.DataFrame) -> dict[str, str]:

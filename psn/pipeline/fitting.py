@@ -13,6 +13,7 @@ from psn.networks.settings import FusionSettings, NetworkSettings
 from psn.notes import Note
 from psn.outcomes import Outcome
 from psn.prepare.batches import BatchCorrection
+from psn.prepare.depth import DepthNormalization
 from psn.prepare.layer import PreparedLayer, Profiles
 from psn.prepare.reduction import REDUCTIONS, Reduction
 
@@ -20,6 +21,10 @@ from psn.prepare.reduction import REDUCTIONS, Reduction
 def rows_of(table: pd.DataFrame, patients: pd.Index) -> pd.DataFrame:
     kept = table.index.isin(patients)
     return table if kept.all() else table[kept]
+
+
+def fit_depth(name: str, features: list[str] | None, table: pd.DataFrame) -> DepthNormalization:
+    return DepthNormalization(name, features).fit(table)
 
 
 def fit_layer(name: str, options: dict[str, Any], table: pd.DataFrame) -> PreparedLayer:

@@ -14,13 +14,25 @@ from psn.explain.lookup import Sheets
 from psn.pipeline import sheet_steps
 from psn.pipeline.parts import CLINICAL, Part, Patients, batches_of
 from psn.prepare import adaptation
-from psn.readers.cohort import all_patients, check_ids, read_layer
+from psn.prepare.depth import DepthNormalization, whole_share
+from psn.readers.cohort import Opened, all_patients, check_ids, choose_samples, open_file, read_layer
 from psn.readers.cohort_settings import ClinicalSettings, LayerSettings
 from psn.readers.layers import LayerFile
+from psn.readers.samples import SampleChoice
 from psn.readers.settings import Source
-from psn.readers.tables import describe, find_columns, read_text_table
+from psn.readers.tables import describe
+from psn.readers.text import TextFile, TextTable
 from psn.store.folder import Store
 from psn.store.manifest import Fit, Manifest
+
+# How tables were read for a store whose config lacks these keys. Its models know no other reading.
+_BEFORE_THE_KEYS = {
+    "ignored_variants": ["Silent", "Intron", "3'UTR", "5'UTR", "3'Flank", "5'Flank", "IGR", "RNA"],
+    "gene_panels": False,
+    "normals": True,
+    "verbatim": True,
+}
+_OF_ONE_FILE = ("sheet", "patients", "decimal", "encoding", "id", "modality", "sample_sheet")
 
 
 class Newcomers:
@@ -48,9 +60,7 @@ class Newcomers:
         nobody = pd.DataFrame(index=pd.Index([], name="sample_id"))
         self.tables = dict.fromkeys([CLINICAL, *manifest.layers, *map(batches_of, manifest.layers)], nobody)
         self.flags: dict[str, pd.Index] = {}
-        listed = nobody if clinical is None else self._read_clinical(clinical)
-        for name, source in layers.items():
-            self._read_layer(name, source, listed, adapt)
+        self._read(layers, clinical, adapt)
         patients = all_patients(*self.tables.values())
         if not len(patients):
             raise InputError("There are no patients. Give at least one layer, as in --layer NAME=FILE.")
@@ -63,36 +73,60 @@ class Newcomers:
         self.patients = Patients({name: Step.given(table) for name, table in self.tables.items()})
 
     def _settings(self, trained: dict[str, Any], source: Source) -> dict[str, Any]:
-        """A new file is laid out in its own way, but its IDs and replicates are treated as in training."""
+        """A new file is laid out in its own way, but its IDs, samples and values are treated as in training."""
         given = source if isinstance(source, dict) else {"path": source}
-        inherited = {
-            key: value
-            for key, value in trained.items()
-            if key not in ("sheet", "patients", "decimal", "encoding", "id", "modality")
-        }
-        return inherited | given
+        inherited = {key: value for key, value in trained.items() if key not in _OF_ONE_FILE}
+        return (_BEFORE_THE_KEYS if trained else {}) | inherited | given
 
-    def _read_layer(self, name: str, source: Source, clinical: pd.DataFrame, adapt: bool) -> None:
-        known, trained = self.store.load(self.manifest.layer(name).step), self.manifest.layer_settings[name]
+    def _read(self, layers: Mapping[str, Source], clinical: Source | None, adapt: bool) -> None:
+        text, trained = None, self.manifest.clinical_settings
+        if clinical is not None:
+            text = TextFile(ClinicalSettings(**self._settings(trained, clinical)), "clinical", trained.get("id"))
+        known = {name: self.store.load(self.manifest.layer(name).step) for name in layers}
+        opened = {name: self._open_layer(name, source, known[name].columns) for name, source in layers.items()}
+        # Each ID gets its own prediction, whoever else is in the batch. Earlier stores took each table's first sample.
+        chooses = all("normals" in settings for settings in self.manifest.layer_settings.values())
+        choice = choose_samples(
+            [file for _, file in opened.values() if chooses], text if chooses else None, per_donor=False
+        )
+        listed = self._read_clinical(text, choice) if text else TextTable(pd.DataFrame())
+        for name in layers:
+            self._read_layer(name, *opened.pop(name), known[name], listed, choice, adapt)
+
+    def _open_layer(self, name: str, source: Source, features: pd.Index) -> tuple[LayerSettings, Opened]:
+        trained = self.manifest.layer_settings[name]
         settings = LayerSettings.model_validate(
             {"modality": trained["modality"] or name} | self._settings(trained, source)
         )
-        file = None if settings.similarity == "gower" else LayerFile(settings, name, trained["id"])
-        layer = read_layer(
-            name,
-            settings,
-            file,
-            file.orientation(features=list(known.columns)) if file else "",
-            clinical,
-            known.columns,
-        )
+        file = open_file(name, settings, trained["id"])
+        return settings, (file, file.orientation(features=list(features)) if isinstance(file, LayerFile) else "rows")
+
+    def _read_layer(
+        self,
+        name: str,
+        settings: LayerSettings,
+        opened: Opened,
+        known: pd.DataFrame,
+        clinical: TextTable,
+        choice: SampleChoice,
+        adapt: bool,
+    ) -> None:
+        layer = read_layer(settings, *opened, clinical, choice, known.columns)
         table, self.tables[batches_of(name)] = layer.values, layer.annotations
         self.tables[name], source = table, settings.path
-        if len(clinical):
-            check_ids(table.index, describe(source, name), clinical.index, "the clinical table")
-        if not file:
+        if len(clinical.cells):
+            check_ids(table.index, describe(source, name), clinical.cells.index, "the clinical table")
+        if settings.similarity == "gower":
             return
-        batch, training = table.dropna(how="all"), known[known.index.isin(self.store.load(self.manifest.nodes))]
+        training = known[known.index.isin(self.store.load(self.manifest.nodes))]
+        if depth := self._depth(name):  # deeper sequencing is no other scale
+            if not adapt and whole_share(table.to_numpy()) < 0.1 and whole_share(training.to_numpy()) > 0.9:
+                raise InputError(
+                    f"{describe(source, name)} holds fractions, and the study was trained on raw counts. Give the raw "
+                    "counts, or adapt a whole batch."
+                )
+            table, training = (own.div(depth.size_factors(own), axis=0) for own in (table, training))
+        batch = table.dropna(how="all")
         if adapt and len(batch) < adaptation.FEWEST:
             raise InputError(
                 f"{describe(source, name)} has {len(batch)} patients, and adapting needs {adaptation.FEWEST} or more. "
@@ -104,15 +138,21 @@ class Newcomers:
         elif len(batch) >= adaptation.FEWEST and not settings.batch and adaptation.is_shifted(batch, training):
             self.flags[f"batch_shift:{name}"] = batch.index
 
-    def _read_clinical(self, source: Source) -> pd.DataFrame:
+    def _depth(self, layer: str) -> DepthNormalization | None:
+        parts = (part for network in self.manifest.networks.values() for part in network.parts)
+        return next(
+            (self.store.load(part.step) for part in parts if (part.action, part.name) == ("normalize", layer)), None
+        )
+
+    def _read_clinical(self, file: TextFile, choice: SampleChoice) -> TextTable:
         """Keeps the covariates, and returns the whole table, which may also name batches."""
-        parts, trained = self.manifest.fit.predictor if self.manifest.fit else [], self.manifest.clinical_settings
+        parts = self.manifest.fit.predictor if self.manifest.fit else []
         readers = [part.step for part in parts if part.action == "prepare" and part.inputs == [CLINICAL]]
-        needed = list(dict.fromkeys(column for key in readers for column in self.store.load(key).inputs_))
-        settings = ClinicalSettings(**self._settings(trained, source))
-        table = read_text_table(settings, "clinical", likely_id=trained.get("id"))
-        at = find_columns(table.columns, needed, describe(settings.path, "clinical"))
-        self.tables[CLINICAL] = table.iloc[:, at].set_axis(needed, axis=1)
+        table = file.read(choice)
+        if "verbatim" not in self.manifest.clinical_settings:  # such a store learnt from GEO's second channel
+            second = table.cells.filter(regex="_ch2$").rename(columns=lambda name: name.removesuffix("_ch2"))
+            table.cells.update(second if file.grid.header[0] == "geo_accession" else second[[]])
+        self.tables[CLINICAL] = table.columns(column for key in readers for column in self.store.load(key).inputs_)
         return table
 
     def sheets(self, network: str, exact: bool) -> Sheets:

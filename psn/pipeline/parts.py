@@ -143,6 +143,7 @@ def _score(voter: Any, *inputs: Profiles | Edges) -> Any:
 
 # Manifests hold these names, so they never change.
 ACTIONS: dict[str, Callable[..., Any]] = {
+    "normalize": _prepare,
     "prepare": _prepare,
     "correct": _prepare,
     "reduce": _reduce,

@@ -17,6 +17,17 @@ def averaged(table: pd.DataFrame) -> pd.DataFrame:
     return table.groupby(level=0).mean() if table.index.has_duplicates else table
 
 
+def _note(factor: str, step: ComBat, batches: pd.Series) -> Note:
+    if len(step.batches_) < 2:
+        return Note(f"ComBat has nothing to correct, since only one {factor} has several samples", "warning")
+    text = f"ComBat corrects {factor} ({len(step.batches_)} batches)"
+    if alone := (~batches.isin(step.batches_)).sum():
+        text += f", but not {alone} samples that are alone in their batch or have none"
+    if constant := (~step.adjusted_).sum():
+        text += f"; {constant} features that are constant in a batch stay as they are"
+    return Note(text)
+
+
 class BatchCorrection(Stored):
     """`annotations` has the factors and the covariates to preserve, as text, for each row of the layer as read."""
 
@@ -30,10 +41,7 @@ class BatchCorrection(Stored):
         for factor in self.factors:
             self.steps_.append(ComBat().fit(values, own[factor], self._design(own)))
             values = self.steps_[-1].transform(values, own[factor], self._design(own))
-        self.notes_ = [
-            Note(f"ComBat corrects {name} ({len(step.batches_)} batches)")
-            for name, step in zip(self.factors, self.steps_, strict=True)
-        ]
+        self.notes_ = [_note(name, step, own[name]) for name, step in zip(self.factors, self.steps_, strict=True)]
         return self
 
     def transform(self, profiles: Profiles, annotations: pd.DataFrame) -> Profiles:

@@ -13,11 +13,14 @@ from psn.stored import Stored
 class ComBat(Stored):
     """Parametric empirical Bayes adjustment of one batch factor. Gaps stay gaps.
 
-    A patient whose batch is unknown or new passes unchanged, and so does a feature that is constant in a batch.
+    A patient whose batch is unknown or new passes unchanged, and so does a feature that is constant in a batch. So does
+    the only patient of a batch, whose own profile cannot be told from the batch's effect.
     """
 
     def fit(self, values: np.ndarray, batches: pd.Series, covariates: np.ndarray) -> Self:
-        known = batches.notna().to_numpy()
+        known = (batches.notna() & batches.duplicated(False)).to_numpy()
+        if not known.any():
+            raise InputError(f"no two patients share their {batches.name!r}, so it cannot be corrected.")
         values, (codes, self.batches_) = values[known], pd.factorize(batches[known], sort=True)
         members, present = np.eye(len(self.batches_))[codes], ~np.isnan(values)
         self.covariates_ = Scaler().fit(covariates[known])
@@ -33,16 +36,13 @@ class ComBat(Stored):
         self.mean_ = (sizes * coefficients[: len(sizes)]).sum(axis=0) * reciprocal(sizes.sum(axis=0))
         self.effects_ = coefficients[len(sizes) :]
         self.scale_ = np.sqrt(np.nansum((values - design @ coefficients) ** 2, axis=0) * reciprocal(sizes.sum(axis=0)))
-        means_only = members.sum(axis=0).min() < 2
         self.adjusted_ = self.scale_ > 1e-12 * np.abs(self.mean_)
-        for rows in members.T[members.sum(axis=0) > 1] > 0:
+        for rows in members.T > 0:
             self.adjusted_ &= Scaler().fit(values[rows]).varies_ | ~present[rows].any(axis=0)
         if self.adjusted_.sum() < 2:
             raise InputError(f"fewer than two features vary within every {batches.name!r}, so it cannot be corrected.")
         scores = ((values - self._expected(covariates[known])) * reciprocal(self.scale_))[:, self.adjusted_]
-        self.shift_, self.spread_ = np.array([_shrunk(scores[rows], means_only) for rows in members.T > 0]).swapaxes(
-            0, 1
-        )
+        self.shift_, self.spread_ = np.array([_shrunk(scores[rows]) for rows in members.T > 0]).swapaxes(0, 1)
         return self
 
     def _expected(self, covariates: np.ndarray) -> np.ndarray:
@@ -58,15 +58,13 @@ class ComBat(Stored):
         return corrected
 
 
-def _shrunk(scores: np.ndarray, means_only: bool) -> tuple[np.ndarray, np.ndarray]:
+def _shrunk(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One batch's shift and spread per feature, drawn towards those of all features."""
     n, moments = (~np.isnan(scores)).sum(axis=0), Scaler().fit(scores)
     mean, variance, seen = moments.mean_, moments.scale_**2, n > 0
     if seen.sum() < 2:
         return np.zeros(len(n)), np.ones(len(n))
     centre, tau2 = mean[seen].mean(), mean[seen].var(ddof=1)
-    if means_only:
-        return (tau2 * mean + centre) / (tau2 + 1), np.ones(len(n))
     typical, scatter = variance[seen].mean(), max(variance[seen].var(ddof=1), 1e-12)
     a, b = 2 + typical**2 / scatter, typical + typical**3 / scatter
     shift, spread = mean, variance

@@ -1,8 +1,10 @@
 """A study's input files, read and joined by patient ID. Every file is read, so that all problems show at once."""
 
 import logging
+import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
 
@@ -12,11 +14,16 @@ import pandas as pd
 from psn.errors import InputError, Problems, examples
 from psn.outcomes import Outcome
 from psn.prepare.batches import averaged
+from psn.prepare.depth import are_counts
+from psn.readers import sample_files
 from psn.readers.cells import fold
 from psn.readers.cohort_settings import CohortSettings, LayerSettings, SplitSettings
 from psn.readers.genes import genes_of, read_gene_list, read_gmt
 from psn.readers.layers import Layer, LayerFile
-from psn.readers.tables import describe, find_columns, read_text_table
+from psn.readers.samples import SampleChoice
+from psn.readers.settings import is_path
+from psn.readers.tables import describe
+from psn.readers.text import TextFile, TextTable
 from psn.tasks.columns import matches
 
 log = logging.getLogger("psn")
@@ -35,6 +42,7 @@ class Cohort:
     test: pd.Index
     gene_sets: dict[str, list[str]]  # for enrichment
     pathways: dict[str, dict[str, list[str]]]  # by layer
+    notes: list[str] = field(default_factory=list)  # on the clinical table
 
 
 def all_patients(*tables: pd.DataFrame) -> pd.Index:
@@ -42,16 +50,26 @@ def all_patients(*tables: pd.DataFrame) -> pd.Index:
 
 
 def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Problems) -> Cohort:
-    """Faults are added to `problems`, and raised here only if they leave no cohort to go on with."""
+    """Faults are added to `problems`, and raised here only if they leave no cohort to go on with.
+
+    What the files settle, such as whether a layer holds counts, is written into the layers' settings. So the store
+    keeps it, and new patients' files are read alike.
+    """
     of_tasks = (name for task in config.tasks for name in config.covariates_of(task))
     covariates = list(dict.fromkeys([*(config.clinical.covariates if config.clinical else []), *of_tasks]))
     outcome_columns = list(dict.fromkeys(column for task in config.tasks.values() for column in task.outcome_columns))
-    clinical, where, group, before = pd.DataFrame(), "", None, len(problems)
+    text, table, where, group, before = None, TextTable(pd.DataFrame()), "", None, len(problems)
     if config.clinical:
         where, group = describe(config.clinical.path, "clinical"), config.clinical.group
         with problems:
-            clinical = read_text_table(config.clinical, "clinical")
-    layers = _read_layers(config, clinical, where, outcome_columns, problems)
+            text = TextFile(config.clinical, "clinical")
+    files = _open_layers(config, text.ids if text else [], problems)
+    # Specimens that the config groups, or that include normal tissue, are meant to be several.
+    several = group or any(own.normals for own in filter(None, [config.clinical, *config.layers.values()]))
+    choice = choose_samples(files.values(), text, per_donor=not several)
+    with problems:
+        table = text.read(choice) if text else table
+    clinical, layers = table.cells, _read_layers(config, files, table, choice, outcome_columns, problems)
     gene_sets, pathways = {}, {}
     with problems:
         gene_sets = {name: genes for file in gene_set_files for name, genes in read_gmt(file).items()}
@@ -61,7 +79,7 @@ def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Pr
     named = {}
     for name in dict.fromkeys(wanted) if len(clinical) else ():
         with problems:
-            named[name] = clinical.iloc[:, find_columns(clinical.columns, [name], where)[0]]
+            named[name] = table.column(name, is_outcome=name in outcome_columns)
     if not len(clinical) and not layers:
         problems.check()
     patients = all_patients(*([clinical] if len(clinical) else []), *(layer.values for layer in layers.values()))
@@ -83,40 +101,88 @@ def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Pr
                 outcome.group = groups[patients.get_indexer(outcome.patients)]
     if len(problems) > before:
         problems.check()
-    return Cohort(
-        patients, groups, layers, clinical[covariates], outcomes, clinical[outcome_columns], test, gene_sets, pathways
-    )
+    tables = clinical[covariates], outcomes, clinical[outcome_columns]
+    notes = [f"in the clinical table, {note}" for note in table.notes]
+    return Cohort(patients, groups, layers, *tables, test, gene_sets, pathways, notes)
 
 
-def _read_layers(
-    config: CohortSettings, clinical: pd.DataFrame, where: str, outcomes: list[str], problems: Problems
-) -> dict[str, Layer]:
-    files, layers = {}, {}
+Opened = tuple[LayerFile | TextFile, str]  # a layer's file, and the axis of its patients
+
+
+def open_file(name: str, settings: LayerSettings, likely_id: str | None = None) -> LayerFile | TextFile:
+    return (TextFile if settings.similarity == "gower" else LayerFile)(settings, name, likely_id)
+
+
+def choose_samples(files: Iterable[Opened], clinical: TextFile | None, *, per_donor: bool) -> SampleChoice:
+    layers = (file.samples(axis) if isinstance(file, LayerFile) else file.samples for file, axis in files)
+    return SampleChoice(layers, clinical.samples if clinical else [], per_donor=per_donor)
+
+
+def _open_layers(config: CohortSettings, patients: list[str], problems: Problems) -> dict[str, Opened]:
+    files, opened = {}, dict[str, Opened]()
     for name, settings in config.layers.items():
         with problems:
-            files[name] = None if settings.similarity == "gower" else LayerFile(settings, name)
+            if is_path(settings.path) and Path(settings.path).is_file() and sample_files.is_one_sample(settings):
+                raise InputError(
+                    f"{settings.path} is one sample's file. Give the folder of all of them, or a pattern such as "
+                    "'star/*.tsv'."
+                )
+            files[name] = open_file(name, settings)
     # Without a clinical table, the patients are the labels that layers share.
     labels = Counter(
         label
         for file in files.values()
-        if file and not len(clinical)
+        if isinstance(file, LayerFile) and not patients
         for label in file.ids("rows") | file.ids("columns")
     )
-    known = clinical.index if len(clinical) else [label for label, count in labels.items() if count > 1]
-    for name in list(files):
-        settings, file = config.layers[name], files.pop(name)
+    known = patients or [label for label, count in labels.items() if count > 1]
+    for name, file in files.items():
         with problems:
-            layer = read_layer(name, settings, file, file.orientation(list(known)) if file else "", clinical)
-            if len(clinical):
-                check_ids(layer.values.index, describe(settings.path, name), clinical.index, where)
-            if leaked := _outcomes_among(layer.values, clinical, outcomes):
+            opened[name] = file, file.orientation(known) if isinstance(file, LayerFile) else "rows"
+    return opened
+
+
+def _read_layers(
+    config: CohortSettings,
+    files: dict[str, Opened],
+    clinical: TextTable,
+    choice: SampleChoice,
+    outcomes: list[str],
+    problems: Problems,
+) -> dict[str, Layer]:
+    layers = {}
+    for name in list(files):
+        settings = config.layers[name]
+        with problems:
+            layer = read_layer(settings, *files.pop(name), clinical, choice)  # which frees the file's memory
+            if len(clinical.cells):
+                check_ids(layer.values.index, describe(settings.path, name), clinical.cells.index, clinical.where)
+            if leaked := _outcomes_among(layer.values, clinical.cells, outcomes):
                 raise InputError(
                     f"{describe(settings.path, name)} holds the outcome {examples(leaked)}, which would give it away. "
                     "List the features to use under the layer's `columns`."
                 )
-            layer.values = _listed_genes(layer.values, name, settings) if settings.keep else layer.values
-            layers[name] = layer
+            layer.learnt["counts"] = _holds_counts(layer, settings)
+            if settings.keep and layer.learnt["counts"]:  # the other genes are needed to measure the depth
+                layer.learnt["columns"] = list(_listed_genes(layer.values, name, settings))
+                layer.notes.append(f"{len(layer.learnt['columns'])} listed genes are kept once the depth is known")
+            elif settings.keep:
+                layer.values = _listed_genes(layer.values, name, settings)
+            layers[name], config.layers[name] = layer, settings.model_copy(update=layer.learnt)
     return layers
+
+
+def _holds_counts(layer: Layer, settings: LayerSettings) -> bool:
+    if settings.similarity == "gower" or settings.counts != "auto":
+        return settings.counts is True and settings.similarity != "gower"
+    if "counts" in layer.learnt:
+        return layer.learnt["counts"]
+    values = layer.values.to_numpy()
+    if are_counts(values):
+        return True
+    if np.fmin.reduce(values, axis=None) >= 0 and np.fmax.reduce(values, axis=None) > 1:
+        layer.notes.append("the values do not look like raw counts, and are not normalised for depth")
+    return False
 
 
 def _outcomes_among(table: pd.DataFrame, clinical: pd.DataFrame, outcomes: list[str]) -> list[str]:
@@ -130,23 +196,24 @@ def _outcomes_among(table: pd.DataFrame, clinical: pd.DataFrame, outcomes: list[
 
 
 def read_layer(
-    name: str,
     settings: LayerSettings,
-    file: LayerFile | None,
+    file: LayerFile | TextFile,
     axis: str,
-    clinical: pd.DataFrame,
+    clinical: TextTable,
+    choice: SampleChoice,
     among: pd.Index | None = None,
 ) -> Layer:
     """With its batch columns, from the layer itself or else from the clinical table. `among` are a study's features."""
-    if file is None:
-        table = read_text_table(settings, name, settings.columns)
-        return Layer(table[sorted(table)], table[[]], [])
+    if isinstance(file, TextFile):
+        text = file.read(choice)
+        table = text.columns(sorted(settings.columns or text.cells))
+        return Layer(table, table[[]], text.notes)
     columns = [*settings.batch, *settings.batch_covariates]
-    layer = file.read(axis, settings.columns if among is None else None, among, columns)
+    layer = file.read(axis, settings.columns if among is None else None, among, columns, choice)
     for column in columns:
-        if column not in layer.annotations and (among is None or fold(column) in clinical.columns.map(fold)):
-            (at,) = find_columns(clinical.columns, [column], f"{file.where}, like the clinical table,")
-            layer.annotations[column] = clinical.iloc[:, at].reindex(layer.annotations.index).to_numpy()
+        if column not in layer.annotations and (among is None or fold(column) in clinical.cells.columns.map(fold)):
+            cells = replace(clinical, where=f"{file.where}, like the clinical table,").column(column)
+            layer.annotations[column] = cells.reindex(layer.annotations.index).to_numpy()
     if not settings.batch:
         layer.values = averaged(layer.values)
     return layer
@@ -166,6 +233,8 @@ def _listed_genes(table: pd.DataFrame, name: str, layer: LayerSettings) -> pd.Da
 def check_ids(ids: pd.Index, name: str, clinical: pd.Index, where: str) -> None:
     strangers, remedy = ids.unique().difference(clinical), "Spell them alike, or map them with the table's `ids`."
     if len(strangers) == ids.nunique():
+        if re.match(r"[0-9a-f]{8}-[0-9a-f]{4}-", ids[0]):
+            remedy = "If these are the GDC's files, put the cart's sample sheet into their folder."
         raise InputError(
             f"{name} and {where} share no patient ID: the first has {examples(ids, 3)}, the second "
             f"{examples(clinical, 3)}. {remedy}"

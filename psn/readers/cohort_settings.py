@@ -23,8 +23,14 @@ class PrepareSettings(Settings):
         "patient lacks the layer.",
         "impute",
     )
+    counts: bool | Literal["auto"] = key(
+        "The values are raw counts, to be normalised for depth. `auto` looks for 20 features or more of mostly whole "
+        "numbers, none negative and some above 100.",
+        "auto",
+    )
     log: bool | Literal["auto"] = key(
-        "Take log2(1 + x). `auto` does with no negative value, a maximum above 100, and median skewness above 1.",
+        "Take log2(1 + x). `auto` does for counts, or with no negative value, a maximum above 100, and median "
+        "skewness above 1.",
         "auto",
     )
     max_zeros: Annotated[float, Field(gt=0, le=1)] | None = key("Drop features with this share of zeros or more.", None)

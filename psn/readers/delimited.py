@@ -7,7 +7,7 @@ import lzma
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -17,11 +17,11 @@ import numpy as np
 
 from psn import limits
 from psn.errors import InputError
-from psn.readers.cells import to_numbers
+from psn.readers.cells import FEATURE_HEADINGS, PATIENT_HEADINGS, fold, to_numbers
 from psn.readers.chunks import parse_chunks, split
 from psn.readers.grid import Grid, header_row
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD_LINES, _HEAD_CHARACTERS = 60, 2**20
 _MOST_WORDS = 100_000
 _COMMA_NUMBER, _POINT_NUMBER = re.compile(r"[-−+]?\d*,\d+([eE].?\d+)?"), re.compile(r"[-−+]?\d*\.\d+([eE].?\d+)?")
@@ -30,14 +30,14 @@ _THOUSANDS = re.compile(r"[-−+]?[1-9]\d{0,2}[,.]\d{3}")
 
 def plain_suffix(path: Path) -> str:
     """The format's suffix, whether or not the file is compressed: `.tsv` for `genes.TSV.gz`."""
-    return Path(path.stem if path.suffix.lower() in _OPENERS else path).suffix.lower()
+    return Path(path.stem if path.suffix.lower() in OPENERS else path).suffix.lower()
 
 
 @contextmanager
-def text_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[Iterator[str]]:
+def text_lines(path: Path, encoding: str = "utf-8-sig", errors: str = "strict") -> Iterator[Iterator[str]]:
     """The decompressed and decoded lines of a file. A failure while they are read becomes an `InputError`."""
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as lines:
+        with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding, errors=errors) as lines:
             yield lines
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{path} is not {encoding} text ({error}). Save it as UTF-8, or set its `encoding`.") from None
@@ -52,12 +52,15 @@ def read_delimited(lines: Iterator[str], where: str, decimal: str, *, as_text: b
     to the last one that holds text or is headed like an identifier.
     """
     head: list[str] = []
+    comments: list[str] = []
     for line in lines:
-        head += [line] if head or not line.startswith(("#", "sep=", "```")) else []
+        (head if head or not line.startswith(("#", "sep=", "```")) else comments).append(line)
         if len(head) >= _HEAD_LINES or (len(head) > 10 and sum(map(len, head)) > _HEAD_CHARACTERS):
             break
     separator = _separator(head, where)
     rows = [next(split([line], separator), []) for line in head]
+    if comments and _is_header(marked := next(split([comments[-1].removeprefix("#")], separator), []), rows[0]):
+        head, rows = [comments.pop(), *head], [marked, *rows]
     at = header_row(rows, where)
     header, sample = rows[at], [row for row in rows[at + 1 :] if any(row)]
     if len(header) > limits.FEATURES:
@@ -66,13 +69,10 @@ def read_delimited(lines: Iterator[str], where: str, decimal: str, *, as_text: b
         header = ["", *header]  # R's write.table does not name the column of row names
     body = chain(head[at + 1 :], lines)
     if as_text:
-        sample = [
-            _checked_row(row, len(header), where)
-            for row in islice(split(body, separator), limits.PATIENTS + 1)
-            if any(row)
-        ]
+        found = whole_rows(body, separator, len(header), where, len(comments) + at + 2)
+        sample = [_checked_row(row, len(header), where) for row in islice(found, limits.PATIENTS + 1) if any(row)]
         _check_row_limit(len(sample), limits.PATIENTS, where)
-    decimal = _decimal(sample, separator, where) if decimal == "auto" else decimal
+    decimal = decimal_mark(sample, separator, where) if decimal == "auto" else decimal
     if as_text:
         return Grid.of_text(header, sample, decimal=decimal)
     complete = [row for row in sample if len(row) == len(header)]
@@ -82,6 +82,46 @@ def read_delimited(lines: Iterator[str], where: str, decimal: str, *, as_text: b
     ]
     leading = 1 + max([0, *np.flatnonzero(has_text).tolist(), *id_columns])
     return _read_numbers(body, header, leading, separator, decimal, where)
+
+
+def _is_header(comment: list[str], below: list[str]) -> bool:
+    """Whether the last comment names the columns, as `#OTU ID` does, so that the row below it is data."""
+    headings = {*PATIENT_HEADINGS, *FEATURE_HEADINGS}
+    if len(comment) != len(below) or len(set(comment) - {""}) < max(len(below), 2) or fold(below[0]) in {*headings, ""}:
+        return False
+    return fold(comment[0]) in headings or not np.isnan(to_numbers(below[1:50])[0]).all()
+
+
+def whole_rows(
+    lines: Iterable[str], separator: str, width: int, where: str, first: int | None = None
+) -> Iterator[list[str]]:
+    """Each row's cells. An error where a stray quotation mark would swallow rows. `first` numbers the first line."""
+    taken: list[str] = []  # the lines of the row that is being read
+
+    def noted() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    def stray_quote() -> InputError:
+        return InputError(
+            f"{where}{'' if first is None else f', line {first}'}: a quotation mark opens in the row "
+            f"{taken[0][:40].strip()!r} and does not close there, which hides the rows after it. Remove or close it."
+        )
+
+    try:
+        for row in split(noted(), separator):
+            if len(taken) > 1:
+                rows_within = sum(line.count(separator) == width - 1 > 0 for line in taken)
+                if rows_within > 1 or ("".join(taken).count('"') % 2 and "".join(taken[1:]).strip()):
+                    raise stray_quote()
+            first = None if first is None else first + len(taken)
+            taken.clear()
+            yield row
+    except csv.Error:
+        if len(taken) > 1:
+            raise stray_quote() from None
+        raise
 
 
 def _separator(head: list[str], where: str) -> str:
@@ -100,7 +140,7 @@ def _separator(head: list[str], where: str) -> str:
     raise InputError(f"{where} has no patients. It needs a header and at least one row.")
 
 
-def _decimal(rows: Sequence[Sequence[str]], separator: str, where: str) -> str:
+def decimal_mark(rows: Sequence[Sequence[str]], separator: str, where: str) -> str:
     """The decimal mark that the rows use. An error if it might as well separate thousands."""
     cells = [cell for row in rows for cell in row[:2000]]
     commas, points = (list(filter(form.fullmatch, cells)) for form in (_COMMA_NUMBER, _POINT_NUMBER))
@@ -138,7 +178,8 @@ def _read_numbers(
     for chunk, parsed in parse_chunks(lines, leading, width, separator, decimal):
         start = len(grid.numbers)
         if parsed is None:  # cell by cell, which also finds what is wrong
-            rows = [_checked_row(row, len(header), where) for row in split(chunk, separator) if any(row)]
+            found = whole_rows(chunk, separator, len(header), where)
+            rows = [_checked_row(row, len(header), where) for row in found if any(row)]
             labels = np.array([row[:leading] for row in rows], object).reshape(-1, leading)
             numbers, is_word = to_numbers((cell for row in rows for cell in row[leading:]), decimal)
             grid.words += [

@@ -3,21 +3,22 @@
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import chain, islice, takewhile
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from psn.errors import InputError, examples, suggestion
 from psn.readers.cells import spell
 from psn.readers.chunks import split
 from psn.readers.delimited import plain_suffix, read_delimited, text_lines
+from psn.readers.geo import read_series
 from psn.readers.grid import Grid, header_row
 from psn.readers.settings import Source, TableSettings, is_path
 
-_GEO_FIELDS = ("!Sample_geo_accession", "!Sample_title", "!Sample_source_name_ch1")
+_WORKBOOKS, _OBJECTS = (".xlsx", ".xlsm", ".xls", ".ods"), (".h5ad", ".h5mu", ".parquet")
+BINARY_SUFFIXES = _WORKBOOKS + _OBJECTS
 
 
 def read_grid(table: TableSettings, where: str, *, as_text: bool) -> Grid:
@@ -25,9 +26,9 @@ def read_grid(table: TableSettings, where: str, *, as_text: bool) -> Grid:
     source, suffix = table.path, plain_suffix(Path(table.path)) if is_path(table.path) else ""
     if is_path(source) and not Path(source).exists():
         raise InputError(f"{source}: there is no such file. A config's paths are relative to the config.")
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if suffix in _WORKBOOKS:
         return _workbook(Path(source), table.sheet)
-    if suffix in (".h5ad", ".h5mu", ".parquet"):
+    if suffix in _OBJECTS:
         source = load_binary(Path(source))
     if isinstance(source, pd.DataFrame):
         grid = Grid.of_frame(source, as_text=as_text, labels=[table.id, "sample_id"])
@@ -42,12 +43,12 @@ def read_grid(table: TableSettings, where: str, *, as_text: bool) -> Grid:
             )
         return grid
     if not is_path(source):
-        return _annotated(source, table.modality, where, as_text)
+        return _annotated(source, table.modality, table.layer, where, as_text)
     with text_lines(Path(source), table.encoding) as lines:
         first = next(lines, "")
         lines = chain([first], lines)
         if first.startswith("!Series_"):
-            return _geo(lines, where, as_text)
+            return read_series(lines, where, as_text)
         if first.split()[:1] in (["#1.2"], ["#1.3"]):
             return _gct(lines, where, as_text)
         grid = read_delimited(lines, where, table.decimal, as_text=as_text)
@@ -71,13 +72,18 @@ def load_binary(path: Path) -> Any:
         raise InputError(f"{path} cannot be read: {error}.") from None
 
 
-def _annotated(data: Source, modality: str | None, where: str, as_text: bool) -> Grid:
+def _annotated(data: Source, modality: str | None, layer: str | None, where: str, as_text: bool) -> Grid:
     """An AnnData, or a MuData or one of its modalities."""
     if hasattr(data, "mod") and (modality or not as_text):
         if modality not in data.mod:
             raise InputError(f"{where}: say which `modality` to read. {suggestion(modality, data.mod)}")
         data = data.mod[modality]
-    table = (data.obs if as_text else data.to_df()).rename_axis(index="sample_id")
+    if not as_text and (layer not in data.layers if layer else data.X is None):
+        raise InputError(
+            f"{where} has no {f'layer {layer!r}' if layer else '`X`'}. Name one of its `layers` with the table's "
+            f"`layer`. {suggestion(layer or '', filter(None, data.layers))}"
+        )
+    table = (data.obs if as_text else data.to_df(layer)).rename_axis(index="sample_id")
     return Grid.of_frame(table.drop(columns="sample_id", errors="ignore"), as_text=as_text, patients="rows")
 
 
@@ -104,39 +110,6 @@ def _workbook(path: Path, sheet: str | None) -> Grid:
     return Grid.of_text(rows[at], rows[at + 1 :])
 
 
-def _geo(lines: Iterator[str], where: str, as_text: bool) -> Grid:
-    """A series matrix. Characteristics are `name: value` cells, whose rows need not line up between samples."""
-    notes = takewhile(lambda line: not line.startswith("!series_matrix_table_begin"), lines)
-    rows = list(split((line for line in notes if line.startswith("!Sample_")), "\t"))
-    if not as_text:
-        if len(head := list(islice(table := _until_table_end(lines, where), 2))) < 2:
-            raise InputError(
-                f"{where} holds no values, as is usual for sequencing. Use the series's supplementary file."
-            )
-        grid = read_delimited(chain(head, table), where, ".", as_text=False)
-        grid.patients = "columns"
-        return grid
-    columns = {row[0].removeprefix("!Sample_"): dict(enumerate(row[1:])) for row in rows if row[0] in _GEO_FIELDS}
-    for row in rows:
-        for sample, cell in enumerate(row[1:] if row[0].startswith("!Sample_characteristics") else []):
-            name, colon, value = cell.partition(":")
-            if cell:
-                columns.setdefault(name.strip() if colon else "characteristics", {})[sample] = (
-                    value.strip() if colon else cell
-                )
-    if "geo_accession" not in columns:
-        raise InputError(f"{where} names no samples. It may be cut short.")
-    return Grid.of_frame(pd.DataFrame(columns).set_index("geo_accession"), as_text=True, patients="rows")
-
-
-def _until_table_end(lines: Iterator[str], where: str) -> Iterator[str]:
-    for line in lines:
-        if line.startswith("!series_matrix_table_end"):
-            return
-        yield line
-    raise InputError(f"{where} is cut short. Download it again.")
-
-
 def _gct(lines: Iterator[str], where: str, as_text: bool) -> Grid:
     """GCT 1.2 has one column of row annotations; 1.3 states how many there are of rows and of columns."""
     try:
@@ -155,22 +128,3 @@ def _gct(lines: Iterator[str], where: str, as_text: bool) -> Grid:
         raise InputError(f"{where} announces {rows} × {columns} values and holds {found[0]} × {found[1]}.")
     grid.patients = "columns"
     return grid
-
-
-def mutation_calls(path: Path, encoding: str) -> Grid | None:
-    """If the file is a MAF, genes × samples with 1 where a mutation changes the protein."""
-    if plain_suffix(path) != ".maf" and not path.name.startswith("data_mutations"):
-        return None
-    with text_lines(path, encoding) as lines:
-        grid = read_delimited(lines, str(path), ".", as_text=True)
-    table, needed = (
-        pd.DataFrame(grid.text, columns=grid.header),
-        ["Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification"],
-    )
-    if not set(needed) <= set(table):
-        raise InputError(f"{path}: a table of mutations needs the columns {examples(needed)}.")
-    silent = ["Silent", "Intron", "3'UTR", "5'UTR", "3'Flank", "5'Flank", "IGR", "RNA"]
-    calls = (
-        (~table[needed[2]].isin(silent)).groupby([table[needed[0]], table[needed[1]]]).any().unstack(fill_value=False)
-    )
-    return Grid.of_frame(calls.astype(np.float64), as_text=False, patients="columns")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from psn.errors import InputError
 from psn.readers.cells import spell, to_numbers
+from psn.readers.samples import Sample
 
 
 @dataclass
@@ -21,6 +22,11 @@ class Grid:
     decimal: str = "."
     words: list[tuple[int, int, str]] = field(default_factory=list)  # cells among `numbers` that are none
     patients: Literal["auto", "rows", "columns"] = "auto"  # where the format settles it
+    assembled: bool = False  # from a long table or many files, so that options about the layout do not apply
+    sparse: bool = False  # a feature without a row is 0
+    samples: dict[str, Sample] = field(default_factory=dict)  # by label, where a sample table or sheet lists them
+    notes: list[str] = field(default_factory=list)
+    learnt: dict[str, Any] = field(default_factory=dict)  # settings by which new patients' files are to be read
 
     @classmethod
     def of_text(cls, header: Sequence[str], rows: Sequence[Sequence[str]], **rest: Any) -> "Grid":

@@ -1,35 +1,26 @@
 """A grid of numbers becomes a layer: patients in rows, and both axes sorted so that file order never matters."""
 
+import logging
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from psn.errors import InputError, examples
-from psn.readers import cbioportal
-from psn.readers.cells import MISSING, fold, to_numbers
-from psn.readers.formats import mutation_calls, read_grid
+from psn.errors import InputError, examples, suggestion
+from psn.readers import panels
+from psn.readers.cells import FEATURE_HEADINGS, GAPS, MISSING, PATIENT_HEADINGS, fold, to_numbers
+from psn.readers.names import real_features, respelled
+from psn.readers.samples import Sample, SampleChoice, of_barcode, select
 from psn.readers.settings import TableSettings, is_path
-from psn.readers.tables import PATIENT_HEADINGS, SUMMARY_ROWS, describe, find_columns, id_column, patient_rows
+from psn.readers.sources import open_layer
+from psn.readers.tables import SUMMARY_ROWS, check_patient_labels, describe, first_spelling, id_column, patient_rows
 
-_FEATURE_HEADINGS = {
-    "hugosymbol",
-    "gene",
-    "genes",
-    "geneid",
-    "genename",
-    "genesymbol",
-    "symbol",
-    "idref",
-    "probe",
-    "probeid",
-    "feature",
-    "ensemblid",
-    "entrezgeneid",
-    "compositeelementref",
-}
+log = logging.getLogger("psn")
+
+_ARM_CALLS = {"gain": 1.0, "loss": -1.0, "unchanged": 0.0}  # cBioPortal's, for chromosome arms
 _NUMERIC_ANNOTATIONS = {
     "entrezgeneid",
     "entrezid",
@@ -42,6 +33,10 @@ _NUMERIC_ANNOTATIONS = {
     "end",
     "length",
     "genelength",
+    "name",
+    "description",
+    "url",
+    "cytoband",
 }
 
 
@@ -52,6 +47,7 @@ class Layer:
     values: pd.DataFrame
     annotations: pd.DataFrame  # the columns that were asked for as text, row by row
     notes: list[str]
+    learnt: dict[str, Any] = field(default_factory=dict)  # settings by which new patients' files are to be read
 
 
 class LayerFile:
@@ -59,11 +55,10 @@ class LayerFile:
 
     def __init__(self, table: TableSettings, role: str, likely_id: str | None = None) -> None:
         self.table, self.where = table, describe(table.path, role)
-        calls = mutation_calls(Path(table.path), table.encoding) if is_path(table.path) else None
-        self.grid = calls or read_grid(table, self.where, as_text=False)
-        self.renamed = cbioportal.patients_of_samples(table.path)
+        self.grid, self.panels = open_layer(table, self.where)
+        self.renamed: dict[str, str] = {}
         self.known: Collection[str] = ()
-        self.label = id_column(self.grid, table.id, self.where, likely_id)
+        self.label = 0 if self.grid.assembled else id_column(self.grid, table.id, self.where, likely_id)
 
     def names(self, axis: str) -> list[str]:
         """The labels of the rows or of the columns."""
@@ -73,8 +68,17 @@ class LayerFile:
             else self.grid.header[: self.label] + self.grid.header[self.label + 1 :]
         )
 
+    def _study_id(self, name: str) -> str:
+        sample = self.grid.samples.get(name)
+        return self.table.ids.apply(sample.donor if sample else self.renamed.get(name, name))
+
     def ids(self, axis: str) -> set[str]:
-        return {self.table.ids.apply(self.renamed.get(name, name)) for name in self.names(axis)}
+        return set(map(self._study_id, self.names(axis)))
+
+    def samples(self, axis: str) -> list[Sample | None]:
+        """The sample behind each label, where its barcode or its study tells."""
+        found = ((name, self.grid.samples.get(name) or of_barcode(name)) for name in self.names(axis))
+        return [sample and sample._replace(study_id=self._study_id(name)) for name, sample in found]
 
     def orientation(self, patients: Collection[str] = (), features: Collection[str] = ()) -> str:
         """Whether patients are in the rows or the columns, by which labels are known as what."""
@@ -84,7 +88,7 @@ class LayerFile:
             for name in [*self.names("rows"), *self.names("columns")] if len(spelled) == len(exact) else ():
                 if name not in exact and name.casefold() in spelled:
                     self.renamed.setdefault(name, spelled[name.casefold()])
-        for stated in (self.table.patients, self.grid.patients):
+        for stated in ("columns" if self.grid.assembled else self.table.patients, self.grid.patients):
             if stated != "auto":
                 return stated
         known, width = set(features or patients), len(self.grid.header) - 1
@@ -93,9 +97,11 @@ class LayerFile:
         )
         rows, columns = (columns, rows) if features else (rows, columns)
         heading = fold(self.grid.header[self.label])
+        if not features:
+            self._check_not_square()
         if bool(rows) != bool(columns):
             return "rows" if rows else "columns"
-        if heading in _FEATURE_HEADINGS:
+        if heading in FEATURE_HEADINGS:
             return "columns"
         is_frame, is_tall = not is_path(self.table.path), len(self.grid.text) >= max(1000, 5 * width)
         # Xena heads its column of genes "sample", so that word settles nothing.
@@ -115,10 +121,13 @@ class LayerFile:
         wanted: Sequence[str] | None = None,
         among: pd.Index | None = None,
         annotations: Sequence[str] = (),
+        choice: SampleChoice | None = None,
     ) -> Layer:
         """`wanted` features must all be there. Of those `among` a study's some must be, and the others are left out."""
-        grid, where, notes = self.grid, self.where, []
-        values, columns, words, dropped = self._numbers(axis, annotations)
+        grid, where, notes = self.grid, self.where, list(self.grid.notes)
+        if among is None:
+            self._check_not_square()
+        values, columns, words, dropped = self._numbers(axis, annotations, notes)
         rows, names = np.array(self.names("rows"), object), np.array(grid.header, object)[columns]
         if axis == "columns":
             self._check_feature_names(rows)
@@ -127,19 +136,22 @@ class LayerFile:
             ):
                 rows = np.where(np.isin(rows, ["", "NA"]), grid.text[:, entrez[0]], rows)
             values, rows, names, words = values.T, names, rows, [(column, row, word) for row, column, word in words]
-        order, ids = patient_rows(list(rows), self.table, where, self.renamed)
-        kept, labels = self._features(names, wanted, among)
+        order, ids = self._patients(list(rows), axis, values, choice, notes)
+        kept, labels = self._features(names, wanted, among, notes)
         if among is not None and len(wordy := among.intersection(dropped)):
             raise InputError(
                 f"{where}: the study's feature {examples(wordy)} holds text and no number. Leave unknown cells empty."
             )
         if dropped:
             notes.append(f"left out the annotation columns {examples(dropped)}")
-        if nameless := np.count_nonzero(names == ""):
-            notes.append(f"left out {nameless} features without a name")
         used = set(kept.tolist())
         for row, column, word in words:
             if column in used:
+                if re.fullmatch(r"[-−+]?\d{1,3}([,.'\s]\d{3})+([.,]\d+)?", word):
+                    raise InputError(
+                        f"{where}: column {names[column]!r} holds {word!r} for patient {rows[row]!r}. Save the numbers "
+                        "without thousands separators."
+                    )
                 raise InputError(
                     f"{where}: column {names[column]!r} holds {word!r} for patient {rows[row]!r}, which is not a "
                     "number. Leave unknown cells empty; for a table of categories set `similarity: gower`."
@@ -155,6 +167,17 @@ class LayerFile:
         if labels.has_duplicates:
             notes.append(f"averaged the repeats of {labels[labels.duplicated()].nunique()} feature names")
             table = table.T.groupby(level=0).mean().T
+        if grid.sparse and among is not None:
+            table = table.reindex(columns=among, fill_value=0.0)
+        learnt = dict(grid.learnt)
+        if self.panels and self.table.gene_panels is not False:
+            of_rows = [self.panels.of_sample.get(name, "") for name in rows[order]]
+            if among is None:
+                listed = self.panels.genes | self.table.gene_panels
+                table, learnt["gene_panels"], found = panels.in_training(table, of_rows, listed, where)
+                notes += found
+            else:
+                table = panels.for_new_patients(table, of_rows, self.panels.genes, self.table.gene_panels, where)
         if ids.has_duplicates:
             notes.append(f"averaged the replicates of {ids[ids.duplicated()].nunique()} patients")
         own = {
@@ -163,7 +186,44 @@ class LayerFile:
             if axis == "rows"
             for at in np.flatnonzero(np.array(grid.header) == name)
         }
-        return Layer(table, pd.DataFrame(own, ids, dtype=object).replace(dict.fromkeys(MISSING, None)), notes)
+        gaps = dict.fromkeys(GAPS if self.table.verbatim else MISSING, None)
+        return Layer(table, pd.DataFrame(own, ids, dtype=object).replace(gaps), notes, learnt)
+
+    def _patients(
+        self, labels: list[str], axis: str, values: np.ndarray, choice: SampleChoice | None, notes: list[str]
+    ) -> tuple[np.ndarray, pd.Index]:
+        """The rows to keep, in order, and their IDs. Repeated IDs stay if they are to be averaged."""
+        table, by_label = self.table, dict(zip(self.names(axis), self.samples(axis), strict=True))
+        check_patient_labels(labels, self.where)
+        samples = [by_label[label] for label in labels]
+        choice = choice or SampleChoice([samples], per_donor=not table.normals)
+        rows, left_out = select(
+            labels, samples, None if table.duplicates == "mean" else choice, table.normals, self.where
+        )
+        notes += left_out
+        study_ids = list(map(self._study_id, labels))
+        order, ids = patient_rows(labels, study_ids, rows, table.duplicates != "error", self.where)
+        if table.duplicates == "mean" or not ids.has_duplicates:
+            return order, ids
+        for at in np.flatnonzero(first_spelling(labels, order, ids) & ids.duplicated()):
+            if not np.array_equal(values[order[at]], values[order[at - 1]], equal_nan=True):
+                raise InputError(
+                    f"{self.where}: {labels[order[at]]!r} appears more than once with different values, and nothing "
+                    "says which comes first. Keep one, or set the table's `duplicates` to `mean`."
+                )
+        notes.append(f"left out {ids.duplicated().sum()} repeats of a patient's ID")
+        return order[~ids.duplicated()], ids.unique()
+
+    def _check_not_square(self) -> None:
+        rows = self.names("rows") if len(self.grid.text) == len(self.grid.header) - 1 else []
+        if len(rows) > 2 and set(rows) == set(self.names("columns")) and not self.grid.assembled:
+            numbers = self.grid.numbers
+            # Rows and columns that are merely numbered alike prove nothing.
+            if not all(map(str.isdigit, rows)) or np.array_equal(numbers, numbers.T, equal_nan=True):
+                raise InputError(
+                    f"{self.where} has the same IDs in its rows and its columns, so it is a matrix of similarities or "
+                    "distances and not of features. Give the measurements from which it was computed."
+                )
 
     def _check_feature_names(self, names: np.ndarray) -> None:
         if len(names) and fold(names[-1]) in SUMMARY_ROWS:
@@ -180,15 +240,19 @@ class LayerFile:
         )
 
     def _numbers(
-        self, axis: str, annotations: Sequence[str]
+        self, axis: str, annotations: Sequence[str], notes: list[str]
     ) -> tuple[np.ndarray, list[int], list[tuple[int, int, str]], list[str]]:
         """The values, their positions in the header, the cells that are no numbers, and the columns left out."""
         grid, leading = self.grid, self.grid.text.shape[1]
         parsed, dropped, columns, words = [], [], list[int](), list[tuple[int, int, str]]()
+        arm_calls = 0
         for at, name in enumerate(grid.header[:leading]):
             if at == self.label or name in annotations:
                 continue
             numbers, wordy = to_numbers(grid.text[:, at], grid.decimal)
+            if wordy.any() and all(cell.casefold() in _ARM_CALLS for cell in grid.text[wordy, at]):
+                numbers = np.where(wordy, [_ARM_CALLS.get(cell.casefold(), 0) for cell in grid.text[:, at]], numbers)
+                arm_calls, wordy = arm_calls + wordy.sum(), np.zeros_like(wordy)
             if (wordy.any() and np.isnan(numbers).all()) or (axis == "columns" and fold(name) in _NUMERIC_ANNOTATIONS):
                 dropped.append(name)
             elif name or not np.isnan(numbers).all():
@@ -203,7 +267,13 @@ class LayerFile:
             elif name in annotations or (not name and np.isnan(grid.numbers[:, at]).all()):
                 rest[at] = False
         moved = len(columns) + np.cumsum(rest) - 1
-        words += [(row, moved[column], word) for row, column, word in grid.words if rest[column]]
+        for row, column, word in grid.words:
+            if word.casefold() in _ARM_CALLS:
+                grid.numbers[row, column], arm_calls = _ARM_CALLS[word.casefold()], arm_calls + 1
+            elif rest[column]:
+                words.append((row, moved[column], word))
+        if arm_calls:
+            notes.append(f"read {arm_calls} calls of Gain, Loss and Unchanged as 1, −1 and 0")
         first = int(rest.argmax()) if rest.any() else len(rest)
         values = grid.numbers[:, first:] if rest[first:].all() else grid.numbers[:, rest]
         return (
@@ -214,25 +284,32 @@ class LayerFile:
         )
 
     def _features(
-        self, names: np.ndarray, wanted: Sequence[str] | None, among: pd.Index | None
+        self, names: np.ndarray, wanted: Sequence[str] | None, among: pd.Index | None, notes: list[str]
     ) -> tuple[np.ndarray, pd.Index]:
-        labels = pd.Index(list(names))
+        labels = pd.Index(list(names), dtype=None if len(names) else object)
         if wanted is not None:
-            distinct = labels.unique()
-            kept = labels.isin(distinct[find_columns(distinct, wanted, self.where)])
+            spelled = respelled(pd.Index(wanted), labels)
+            if len(lacking := spelled.difference(labels)):
+                raise InputError(f"{self.where} has no column {examples(lacking)}. {suggestion(lacking[0], labels)}")
+            kept = labels.isin(spelled)
         elif among is not None:
-            if not (known := labels.isin(among)).all():  # a name in another letter case is the same feature
-                folded = pd.Series(among, among.map(fold))[~among.isin(labels)]
-                labels = labels.where(known, labels.map(fold).map(folded[~folded.index.duplicated(False)]).fillna(""))
-            if not (kept := labels.isin(among)).any():
+            labels = respelled(labels, among)
+            kept = labels.isin(among)
+            # A few patients may well have no mutation in any of the study's genes.
+            if not kept.any() and not (self.grid.sparse and len(self.grid.header) <= 20):
                 raise InputError(
                     f"{self.where} has none of the study's features: it has {examples(names, 3)}, the study "
                     f"{examples(among, 3)}. Name the features as in training."
                 )
-        elif not (kept := labels != "").any():
-            raise InputError(
-                f"{self.where} has no column of numbers. For a table of categories set `similarity: gower`."
-            )
+            if not self.grid.sparse and len(lacking := among.difference(labels)):
+                log.warning("%s lacks the study's features %s, which count as missing.", self.where, examples(lacking))
+        else:
+            kept, left_out = real_features(labels, self.where)
+            notes += left_out
+            if not kept.any():
+                raise InputError(
+                    f"{self.where} has no column of numbers. For a table of categories set `similarity: gower`."
+                )
         order = np.flatnonzero(kept)[labels[kept].argsort(kind="stable")]
         return order, labels[order]
 

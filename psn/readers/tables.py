@@ -1,4 +1,4 @@
-"""Finding patients and columns in a grid, and tables of text such as the clinical one."""
+"""Finding patients and columns in a grid."""
 
 from collections.abc import Sequence
 
@@ -7,22 +7,10 @@ import pandas as pd
 
 from psn import limits
 from psn.errors import InputError, examples, suggestion
-from psn.readers import cbioportal
-from psn.readers.cells import MISSING, fold, to_numbers
-from psn.readers.formats import read_grid
+from psn.readers.cells import PATIENT_HEADINGS, fold, to_numbers
 from psn.readers.grid import Grid
-from psn.readers.settings import Source, TableSettings, is_path
+from psn.readers.settings import Source, is_path
 
-PATIENT_HEADINGS = [
-    "sampleid",
-    "sample",
-    "patientid",
-    "bcrpatientbarcode",
-    "geoaccession",
-    "patient",
-    "subjectid",
-    "id",
-]
 SUMMARY_ROWS = {"total", "sum", "mean", "average", "grandtotal"}
 
 
@@ -83,10 +71,7 @@ def id_column(grid: Grid, name: str | None, where: str, likely: str | None = Non
     )
 
 
-def patient_rows(
-    names: Sequence[str], table: TableSettings, where: str, renamed: dict[str, str]
-) -> tuple[np.ndarray, pd.Index]:
-    """The order of the rows, and the study's IDs in that order. Repeated IDs stay if they are to be averaged."""
+def check_patient_labels(names: Sequence[str], where: str) -> None:
     if len(names) > limits.PATIENTS:
         raise InputError(f"{where} has {len(names)} patients, and the limit is {limits.PATIENTS}.")
     if not len(names):
@@ -95,45 +80,23 @@ def patient_rows(
         raise InputError(f"{where}: entry {list(names).index('') + 1} has no patient ID. Give it one, or delete it.")
     if fold(names[-1]) in SUMMARY_ROWS:
         raise InputError(f"{where}: {names[-1]!r} looks like a summary and not like a patient. Delete it.")
-    mapped = [table.ids.apply(renamed.get(name, name)) for name in names]
-    order = np.array(sorted(range(len(names)), key=lambda at: (mapped[at], names[at])))
-    ids = pd.Index([mapped[at] for at in order], name="sample_id")
-    if ids.has_duplicates and table.duplicates == "error":
+
+
+def patient_rows(
+    names: Sequence[str], ids: Sequence[str], rows: np.ndarray, may_repeat: bool, where: str
+) -> tuple[np.ndarray, pd.Index]:
+    """`rows` in the order of their `ids` in the study and then of their original `names`, and those IDs."""
+    order = np.array(sorted(rows.tolist(), key=lambda at: (ids[at], names[at])))
+    index = pd.Index([ids[at] for at in order], name="sample_id")
+    if index.has_duplicates and not may_repeat:
         raise InputError(
-            f"{where}: the patient ID {examples(ids[ids.duplicated()].unique())} appears more than once. "
-            "Keep one each, or set the table's `duplicates` to `mean` or `first`."
+            f"{where}: the patient ID {examples(index[index.duplicated()].unique())} appears more than once. "
+            "Keep one each, or set the table's `duplicates` to `mean` or `first`; in a table of visits, set `latest`."
         )
-    kept = ~ids.duplicated() | (table.duplicates == "mean")
-    return order[kept], ids[kept]
+    return order, index
 
 
-def read_text_table(
-    table: TableSettings, role: str, columns: Sequence[str] | None = None, likely_id: str | None = None
-) -> pd.DataFrame:
-    """A table of text with NaN for gaps, such as the clinical one. With `columns`, only those, and named so."""
-    where = describe(table.path, role)
-    grid = cbioportal.clinical_grid(table.path) or read_grid(table, where, as_text=True)
-    if grid.patients == "auto" and table.patients == "columns":
-        grid = Grid.of_text(
-            [grid.header[0], *grid.text[:, 0]], np.c_[grid.header[1:], grid.text[:, 1:].T], decimal=grid.decimal
-        )
-    if table.duplicates == "mean":
-        raise InputError(f"{where}: text cannot be averaged. Set its `duplicates` to `first`.")
-    at = id_column(grid, table.id, where, likely_id)
-    order, ids = patient_rows(grid.text[:, at].tolist(), table, where, {})
-    names = list(dict.fromkeys(columns or ()))
-    kept = (
-        [own for own, name in enumerate(grid.header) if name and own != at]
-        if columns is None
-        else find_columns(grid.header, names, where)
-    )
-    cells = pd.DataFrame(
-        grid.text[np.ix_(order, np.array(kept, int))], ids, names or [grid.header[own] for own in kept], dtype=object
-    )
-    cells = cells.mask(cells.isin(MISSING))
-    for own, (_, column) in enumerate(cells.items()):
-        if (grid.decimal == "," or any("−" in cell for cell in column.dropna())) and not to_numbers(
-            column.fillna(""), grid.decimal
-        )[1].any():
-            cells.iloc[:, own] = column.map(lambda cell: cell.replace(",", ".").replace("−", "-"), na_action="ignore")
-    return cells
+def first_spelling(names: Sequence[str], order: np.ndarray, ids: pd.Index) -> np.ndarray:
+    """Which of the sorted rows spell their ID as its first one does. The file's order must not choose among these."""
+    spellings = pd.Series(np.asarray(names, object)[order], dtype=object)
+    return (spellings == spellings.mask(ids.duplicated()).ffill()).to_numpy()

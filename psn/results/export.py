@@ -40,12 +40,24 @@ def node_attributes(study: Contents, network: str | None) -> pd.DataFrame:
     return table.assign(**columns)
 
 
+def _without_dots(table: pd.DataFrame) -> pd.DataFrame:
+    """Cytoscape.js takes a dot in a name for a step into a nested object."""
+    names = {name: name for name in table if "." not in name}
+    for dotted in table.columns.difference(list(names)):
+        name = dotted.replace(".", "_")
+        while name in names.values():
+            name += "_"
+        names[dotted] = name
+    return table.rename(columns=names)
+
+
 def _write_graph(study: Contents, network: str | None, attached: bool, output: Path) -> None:
     import networkx
 
     edges, graph = study.edges(network, attached=attached), networkx.Graph()
     nodes = study.network(network).patients.union(edges["source"].unique())
-    for patient, row in node_attributes(study, network).loc[nodes].to_dict("index").items():
+    attributes, is_graphml = node_attributes(study, network).loc[nodes], output.suffix.lower() == ".graphml"
+    for patient, row in (attributes if is_graphml else _without_dots(attributes)).to_dict("index").items():
         # Cytoscape keeps these three names for itself.
         known = {
             f"{key}_clinical" if key in ("id", "name", "value") else key: value
@@ -55,7 +67,7 @@ def _write_graph(study: Contents, network: str | None, attached: bool, output: P
         graph.add_node(patient, **known)
     graph.add_weighted_edges_from(edges.itertuples(index=False))
     with replacing(output) as aside:
-        if output.suffix.lower() == ".graphml":
+        if is_graphml:
             networkx.write_graphml(graph, aside)
         else:
             aside.write_text(json.dumps(networkx.cytoscape_data(graph), allow_nan=False), "utf-8")

@@ -57,6 +57,8 @@ TYPES = [
     StoredType("prepared_layer", "prepare.layer:PreparedLayer",
                "name missing log max_zeros mixed inputs_ encoder_ kept_ notes_ gap_share_ logged_ scaler_ reach_",
                [typed_notes]),
+    StoredType("depth_normalization", "prepare.depth:DepthNormalization",
+               "name features positive_only_ reference_ notes_"),
     StoredType("encoder", "prepare.encoding:Encoder", "levels_"),
     StoredType("batch_correction", "prepare.batches:BatchCorrection", "name factors covariates encoder_ steps_ notes_",
                [typed_notes]),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from psn import registry
+from psn.config.schema import FUSED
 from psn.engine.code import versions
 from psn.engine.steps import Step
 from psn.explain import sheets
@@ -60,6 +61,7 @@ def _network_entry(study: StudyPlan, builder: NetworkBuilder, task: str, outputs
     everyone = [graph.nodes, test]
     noting = [*(part.fitted for part in network.upstream() if part.name == builder.name), *features.values()]
     from_reading = cohort.layers[builder.own_layer].notes if builder.own_layer else []
+    from_reading = cohort.notes if builder.name == FUSED else from_reading
     return NetworkEntry(
         step=outputs.key(network.fitted),
         parts=network.entries(outputs.key),

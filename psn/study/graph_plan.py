@@ -89,7 +89,12 @@ class GraphPlan:
         settings = self.config.layers[name]
         options = settings.model_dump(include={"missing", "log", "max_zeros"})
         options |= {"mixed": True, "log": False} if settings.similarity == "gower" else {}
-        part = self._part("prepare", name, [name], "layers", fitting.fit_layer, name, options, self.nodes.through(name))
+        source: Part | str = name
+        if settings.counts is True:
+            depth = fitting.fit_depth, name, settings.columns if settings.keep else None, self.nodes.through(name)
+            source, options["log"] = self._part("normalize", name, [name], "layers", *depth), settings.log is not False
+        table = self.nodes.through(source)
+        part = self._part("prepare", name, [source], "layers", fitting.fit_layer, name, options, table)
         if not settings.batch:
             return part
         inputs: list[Part | str] = [part, batches_of(name)]
@@ -106,6 +111,6 @@ class GraphPlan:
         self, action: str, name: str, inputs: Sequence[Part | str], stage: str, *call: Any, outcome: Step | None = None
     ) -> Part:
         """Whatever hangs on a fold's outcomes serves that fold alone, and is not kept."""
-        fitted = Step(*call, stage=stage, about="" if action == "prepare" else name)
+        fitted = Step(*call, stage=stage, about="" if action in ("normalize", "prepare") else name)
         fitted.keep = self.keep and (not fitted.reads_outcomes or bool(outcome and outcome.keep))
         return Part(action, fitted, list(inputs), name)

@@ -22,7 +22,7 @@ def meaning(headline: float) -> str:
 
 
 def censored_columns(settings: dict[str, Any]) -> list[str]:
-    return [settings["time"]]
+    return [settings["time"]] if isinstance(settings["time"], str) else settings["time"]
 
 
 def _unit(study: Contents, task: str) -> str | None:

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from psn.errors import InputError, examples
 from psn.measures.scores import survival_output
-from psn.settings import Settings, Value, key, one_or_more
+from psn.settings import Settings, Value, key, listed, one_or_more
 from psn.tasks.base import Scorer, Task
 from psn.tasks.columns import matches
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 from psn.tasks.survival.outcome import Survival
-from psn.tasks.survival.reading import read_survival
+from psn.tasks.survival.reading import first_known, read_survival
 
 if TYPE_CHECKING:
     from psn.tasks.vote import Vote
@@ -40,10 +40,16 @@ class SurvivalTask(Task):
         "search_fitness_permuted",
     )
 
-    time: str = key("The column with the time to the event or to censoring.")
+    time: str | Annotated[list[str], Field(min_length=1)] = key(
+        "The column with the time to the event or to censoring. Of several, the first that is not blank."
+    )
     event: str = key("The column that says whether the event happened.")
-    event_value: Value | None = key(
-        "The value that marks an event, for any coding but 0/1, Y/N, true/false, dead/alive or `1:DECEASED`.", None
+    event_value: Value | list[Value] | None = key(
+        "The value or values that mark an event, for any coding but 0/1, Y/N, true/false, dead/alive or `1:DECEASED`.",
+        None,
+    )
+    censored_value: Value | list[Value] | None = key(
+        "The values that mean no event. They are needed if the column holds more than one beside `event_value`.", None
     )
     unit: Literal["days", "months", "years"] | None = key("The unit of `time`. A year is 365 days.", None)
     horizons: Annotated[list[PositiveFloat], one_or_more(PositiveFloat)] = key(
@@ -63,14 +69,15 @@ class SurvivalTask(Task):
 
     @property
     def outcome_columns(self) -> list[str]:
-        return [self.time, self.event]
+        return [*listed(self.time), self.event]
 
     @property
     def columns(self) -> list[str]:
         return [*self.outcome_columns, self.subgroup.column] if self.subgroup else self.outcome_columns
 
     def read(self, clinical: pd.DataFrame, where: str) -> Survival:
-        outcome = read_survival(clinical[self.time], clinical[self.event], self.event_value, where)
+        times = first_known(clinical[listed(self.time)])
+        outcome = read_survival(times, clinical[self.event], self.event_value, where, self.censored_value)
         if self.subgroup:
             column = clinical.loc[outcome.patients, self.subgroup.column]
             outcome.subgroup = np.where(column.isna(), -1, matches(column, self.subgroup.value)).astype(np.int8)
