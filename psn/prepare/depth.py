@@ -23,13 +23,14 @@ def whole_share(values: np.ndarray) -> float:
     return float(np.mean((small if len(small) >= 20 else positive) % 1 == 0)) if len(positive) else np.nan
 
 
-def are_counts(values: np.ndarray) -> bool:
-    """Whether a layer's values are many, never negative, mostly whole, beyond any log scale, and not per million."""
-    if values.shape[1] < _FEWEST_FEATURES or not values.size:
+def are_counts(values: np.ndarray, *, counted: bool = False) -> bool:
+    """Whether a layer's values are many, beyond any log scale, never negative, mostly whole, and not per million.
+
+    The first two need not hold if the file shows that a program `counted` reads.
+    """
+    if not values.size or not whole_share(values) >= _WHOLE_SHARE or np.fmin.reduce(values, axis=None) < 0:
         return False
-    if not np.fmin.reduce(values, axis=None) >= 0 or np.fmax.reduce(values, axis=None) <= 100:
-        return False
-    if not whole_share(values) >= _WHOLE_SHARE:
+    if not counted and (values.shape[1] < _FEWEST_FEATURES or np.fmax.reduce(values, axis=None) <= 100):
         return False
     totals = values.sum(axis=1, where=~np.isnan(values))
     return not np.allclose(totals[totals > 0], 1e6, rtol=0.01)

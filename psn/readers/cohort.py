@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
@@ -14,7 +15,6 @@ import pandas as pd
 from psn.errors import InputError, Problems, examples
 from psn.outcomes import Outcome
 from psn.prepare.batches import averaged
-from psn.prepare.depth import are_counts
 from psn.readers import sample_files
 from psn.readers.cells import fold
 from psn.readers.cohort_settings import CohortSettings, LayerSettings, SplitSettings
@@ -154,7 +154,7 @@ def _read_layers(
     for name in list(files):
         settings = config.layers[name]
         with problems:
-            layer = read_layer(settings, *files.pop(name), clinical, choice)  # which frees the file's memory
+            layer = _training_layer(name, settings, files.pop(name), clinical, choice)  # which frees the file's memory
             if len(clinical.cells):
                 check_ids(layer.values.index, describe(settings.path, name), clinical.cells.index, clinical.where)
             if leaked := _outcomes_among(layer.values, clinical.cells, outcomes):
@@ -162,27 +162,36 @@ def _read_layers(
                     f"{describe(settings.path, name)} holds the outcome {examples(leaked)}, which would give it away. "
                     "List the features to use under the layer's `columns`."
                 )
-            layer.learnt["counts"] = _holds_counts(layer, settings)
-            if settings.keep and layer.learnt["counts"]:  # the other genes are needed to measure the depth
-                layer.learnt["columns"] = list(_listed_genes(layer.values, name, settings))
-                layer.notes.append(f"{len(layer.learnt['columns'])} listed genes are kept once the depth is known")
-            elif settings.keep:
-                layer.values = _listed_genes(layer.values, name, settings)
             layers[name], config.layers[name] = layer, settings.model_copy(update=layer.learnt)
     return layers
 
 
-def _holds_counts(layer: Layer, settings: LayerSettings) -> bool:
-    if settings.similarity == "gower" or settings.counts != "auto":
-        return settings.counts is True and settings.similarity != "gower"
-    if "counts" in layer.learnt:
-        return layer.learnt["counts"]
+def _training_layer(
+    name: str, settings: LayerSettings, opened: Opened, clinical: TextTable, choice: SampleChoice
+) -> Layer:
+    """Counts keep the genes that the config leaves out, since these help to measure the depth."""
+    layer = whole = read_layer(settings, *opened, clinical, choice)
+    if settings.columns and opened[1] == "columns" and settings.counts is not False:
+        with suppress(InputError):  # the other rows need not be numbers
+            whole = read_layer(settings.model_copy(update={"columns": None}), *opened, clinical, choice)
+    if settings.keep:
+        layer = replace(layer, values=_listed_genes(layer.values, name, settings))
+    is_numeric = settings.similarity != "gower"
+    if is_numeric and (whole.learnt["counts"] if settings.counts == "auto" else settings.counts):
+        whole.learnt |= {"counts": True, "columns": list(layer.values) if settings.keep or settings.columns else None}
+        if layer.values.shape[1] < whole.values.shape[1]:
+            whole.notes.append(f"the {layer.values.shape[1]} listed features are kept once the depth is known")
+        return whole
+    layer.learnt["counts"] = False
     values = layer.values.to_numpy()
-    if are_counts(values):
-        return True
-    if np.fmin.reduce(values, axis=None) >= 0 and np.fmax.reduce(values, axis=None) > 1:
+    if (
+        is_numeric
+        and settings.counts == "auto"
+        and np.fmin.reduce(values, None) >= 0
+        and np.fmax.reduce(values, None) > 1
+    ):
         layer.notes.append("the values do not look like raw counts, and are not normalised for depth")
-    return False
+    return layer
 
 
 def _outcomes_among(table: pd.DataFrame, clinical: pd.DataFrame, outcomes: list[str]) -> list[str]:

@@ -55,6 +55,7 @@ def read_grid(table: TableSettings, where: str, *, as_text: bool) -> Grid:
     if grid.header[:6] == ["Geneid", "Chr", "Start", "End", "Strand", "Length"]:  # featureCounts names samples by path
         names = [re.sub(r"(?i)(Aligned\..*)?\.[bs]am$", "", re.split(r"[/\\]", name)[-1]) for name in grid.header[6:]]
         grid.header[6:], grid.patients = names if len(set(names)) == len(names) else grid.header[6:], "columns"
+        grid.counted = True
     return grid
 
 

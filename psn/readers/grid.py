@@ -24,6 +24,7 @@ class Grid:
     patients: Literal["auto", "rows", "columns"] = "auto"  # where the format settles it
     assembled: bool = False  # from a long table or many files, so that options about the layout do not apply
     sparse: bool = False  # a feature without a row is 0
+    counted: bool = False  # a program that counts reads wrote it, though it may have been scaled since
     samples: dict[str, Sample] = field(default_factory=dict)  # by label, where a sample table or sheet lists them
     notes: list[str] = field(default_factory=list)
     learnt: dict[str, Any] = field(default_factory=dict)  # settings by which new patients' files are to be read

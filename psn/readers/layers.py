@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from psn.errors import InputError, examples, suggestion
+from psn.prepare.depth import are_counts
 from psn.readers import panels
 from psn.readers.cells import FEATURE_HEADINGS, GAPS, MISSING, PATIENT_HEADINGS, fold, to_numbers
-from psn.readers.names import real_features, respelled
+from psn.readers.names import COUNT_SUMMARIES, real_features, respelled
 from psn.readers.samples import Sample, SampleChoice, of_barcode, select
 from psn.readers.settings import TableSettings, is_path
 from psn.readers.sources import open_layer
@@ -170,6 +171,8 @@ class LayerFile:
         if grid.sparse and among is not None:
             table = table.reindex(columns=among, fill_value=0.0)
         learnt = dict(grid.learnt)
+        if among is None and "counts" not in learnt:
+            learnt["counts"] = are_counts(values, counted=grid.counted or not COUNT_SUMMARIES.isdisjoint(names))
         if self.panels and self.table.gene_panels is not False:
             of_rows = [self.panels.of_sample.get(name, "") for name in rows[order]]
             if among is None:

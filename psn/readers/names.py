@@ -11,7 +11,7 @@ from psn.errors import examples
 
 log = logging.getLogger("psn")
 
-_COUNT_SUMMARIES = {
+COUNT_SUMMARIES = {
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),  # STAR
     *(
         prefix + name  # HTSeq, whose early versions wrote no underscores; R puts an X before them
@@ -33,7 +33,7 @@ _INNER_SEPARATOR = re.compile(r"(?<=[^\W_])[-._\s](?=[^\W_])")
 
 def real_features(names: pd.Index, where: str) -> tuple[np.ndarray, list[str]]:
     """Which of a training table's names are features, and notes on the others."""
-    nameless, summaries, repeated = names.isin(["", "Unknown"]), names.isin(_COUNT_SUMMARIES), names.duplicated(False)
+    nameless, summaries, repeated = names.isin(["", "Unknown"]), names.isin(COUNT_SUMMARIES), names.duplicated(False)
     dates = [name for name in names if _DATE.fullmatch(name)]
     dates = dates if len(set(dates)) <= 40 and len(dates) < len(names) else []  # or else the features are days
     ambiguous = [name for name in dates if _TWO_GENES.match(name)]

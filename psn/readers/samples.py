@@ -73,7 +73,8 @@ class SampleChoice:
     def for_clinical(self, samples: Sequence[Sample | None]) -> "SampleChoice":
         """A patient whose chosen sample has no clinical row keeps another row, since it holds the outcome."""
         choice = SampleChoice([], samples, per_donor=self.per_donor)
-        choice.chosen |= {self._owner(sample): sample for sample in samples if sample and self.keeps(sample)}
+        listed = {(sample.name, sample.study_id) for sample in samples if sample}
+        choice.chosen |= {owner: own for owner, own in self.chosen.items() if (own.name, own.study_id) in listed}
         return choice
 
 

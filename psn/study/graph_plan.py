@@ -91,7 +91,7 @@ class GraphPlan:
         options |= {"mixed": True, "log": False} if settings.similarity == "gower" else {}
         source: Part | str = name
         if settings.counts is True:
-            depth = fitting.fit_depth, name, settings.columns if settings.keep else None, self.nodes.through(name)
+            depth = fitting.fit_depth, name, settings.columns, self.nodes.through(name)
             source, options["log"] = self._part("normalize", name, [name], "layers", *depth), settings.log is not False
         table = self.nodes.through(source)
         part = self._part("prepare", name, [source], "layers", fitting.fit_layer, name, options, table)
