@@ -32,11 +32,13 @@ def test_planted_batch_effects_go_and_a_covariates_effect_stays():
         corrected(values, lab, lab[:, None].astype(float))
 
 
-def test_a_batch_of_one_corrects_means_only():
-    values, lab = groups(41, 30)[0], np.r_[np.arange(40) % 2, 2]
-    shift = corrected(values, lab) - values
-    np.testing.assert_allclose(shift[lab == 0].std(axis=0), 0, atol=1e-12)
-    assert np.abs(shift[40]).mean() > 0.1
+def test_a_batch_of_one_is_left_alone_and_the_full_ones_are_corrected():
+    lab = np.r_[np.arange(40) % 2, 2]
+    values = groups(41, 30)[0] + np.outer(lab, np.random.default_rng(0).normal(0, 3, 30))
+    np.testing.assert_allclose(corrected(values, lab), np.r_[corrected(values[:40], lab[:40]), values[40:]])
+    layer = {"path": pd.DataFrame(values, ids(41)).add_prefix("g").assign(lab=lab), "batch": "lab"}
+    notes = psn.build({"preset": "none", "layers": {"genes": layer}}, progress=False).manifest.notes()
+    assert any("corrects lab (2 batches), but not 1 samples" in note.text for _, note in notes)
 
 
 def test_replicates_are_corrected_then_averaged_and_new_patients_get_the_frozen_correction():

@@ -80,7 +80,7 @@ def test_clinical_tables(shared, name, key, options):
             path, sep="," if name.endswith("csv") else "\t", skiprows=4 * name.startswith("cbio"), **text
         )
     expected = expected.sort_values(list(expected.filter(["SAMPLE_ID", key]))).drop_duplicates(key).set_index(key)
-    actual, expected = clinical(path, **options), expected.drop(columns="SAMPLE_ID", errors="ignore")
+    actual, expected = clinical(path, normals=True, **options), expected.drop(columns="SAMPLE_ID", errors="ignore")
     assert sorted(actual.index) == sorted(expected.index)
     np.testing.assert_array_equal(
         actual.loc[expected.index, expected.columns].fillna(""), expected.fillna("").map(str.strip)

@@ -127,14 +127,15 @@ def test_graph_exports_hold_edges_and_node_attributes(fitted, tmp_path):
     study, config = fitted
     for name in ("g.graphml", "g.cyjs"):
         study.export(tmp_path / name, network="fused", attached=True)
-    for graph in (
-        nx.read_graphml(tmp_path / "g.graphml"),
-        nx.cytoscape_graph(json.loads((tmp_path / "g.cyjs").read_bytes())),
+    for graph, dot in (
+        (nx.read_graphml(tmp_path / "g.graphml"), "."),
+        (nx.cytoscape_graph(json.loads((tmp_path / "g.cyjs").read_bytes())), "_"),
     ):
         assert graph.size("weight") == pytest.approx(study.edges(attached=True)["weight"].sum())
         node = graph.nodes["SIM003"]
-        assert (node["age"], node["psn.is_node"]) == (config["clinical"]["path"].loc["SIM003", "age"], False)
-        assert node["psn.os_risk"] == pytest.approx(study.predictions.loc["SIM003", "os_risk"])
+        assert ("." in "".join(node)) == (dot == ".")
+        assert (node["age"], node[f"psn{dot}is_node"]) == (config["clinical"]["path"].loc["SIM003", "age"], False)
+        assert node[f"psn{dot}os_risk"] == pytest.approx(study.predictions.loc["SIM003", "os_risk"])
 
 
 @pytest.mark.filterwarnings("ignore")  # mudata's own

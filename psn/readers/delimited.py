@@ -25,6 +25,7 @@ OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD_LINES, _HEAD_CHARACTERS = 60, 2**20
 _MOST_WORDS = 100_000
 _COMMA_NUMBER, _POINT_NUMBER = re.compile(r"[-−+]?\d*,\d+([eE].?\d+)?"), re.compile(r"[-−+]?\d*\.\d+([eE].?\d+)?")
+_BOTH_MARKS = re.compile(r"[-−+]?\d{1,3}(,\d{3})+\.\d+")
 _THOUSANDS = re.compile(r"[-−+]?[1-9]\d{0,2}[,.]\d{3}")
 
 
@@ -145,6 +146,8 @@ def decimal_mark(rows: Sequence[Sequence[str]], separator: str, where: str) -> s
     cells = [cell for row in rows for cell in row[:2000]]
     commas, points = (list(filter(form.fullmatch, cells)) for form in (_COMMA_NUMBER, _POINT_NUMBER))
     if not commas or (len(points) > len(commas) and not all(map(_THOUSANDS.fullmatch, points))):
+        return "."
+    if all(map(_THOUSANDS.fullmatch, commas)) and any(map(_BOTH_MARKS.fullmatch, cells)):
         return "."
     if points or (separator != ";" and all(map(_THOUSANDS.fullmatch, commas))):
         raise InputError(

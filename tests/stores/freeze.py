@@ -102,6 +102,7 @@ def studies():
                 "angles": {"path": genes, "similarity": "cosine", "reduction": "pca"},
                 "distances": {"path": methylation, "similarity": "euclidean"},
                 "affinities": {"path": genes, "similarity": "affinity"},
+                "reads": {"path": (20 * 2 ** (genes - genes.mean())).round(), "counts": True},
                 "clinic": {"path": clinical[["age", "sex"]], "similarity": "gower"},
             },
             "network": {"neighbors": 3},
