@@ -74,7 +74,7 @@ def notes(study):
 
 def counts(seed=0):
     random = np.random.default_rng(seed)
-    means = np.exp(random.uniform(1, 8, 30) + random.normal(0, 0.5, (40, 30)) + random.normal(0, 0.7, (40, 1)))
+    means = np.exp(np.linspace(8, 1, 30) + random.normal(0, 0.5, (40, 30)) + random.normal(0, 0.7, (40, 1)))
     means[EARLY, :3] *= 8
     return pd.DataFrame(random.poisson(means), pd.Index(PATIENTS, name="sample_id"), GENES, float)
 

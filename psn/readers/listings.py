@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from sys import intern
 
@@ -16,7 +16,8 @@ from psn.readers.delimited import decimal_mark, text_lines, whole_rows
 from psn.readers.grid import Grid
 from psn.readers.settings import TableSettings
 
-_SAMPLES = ["tumorsamplebarcode", *PATIENT_HEADINGS]
+# A column `ID` beside one of genes names probes.
+_SAMPLES = ["tumorsamplebarcode", *(name for name in PATIENT_HEADINGS if name != "id")]
 _VALUES = ["value", "values", "count", "counts", "expression", "abundance", "intensity", "tpm", "fpkm"]
 _MOST_TITLE_LINES, _LONGEST_HEADER = 10, 20_000
 
@@ -74,14 +75,13 @@ def _row_reader(
         last = max(columns)
         with text_lines(path, encoding) as lines:
             body = (line for line in islice(lines, above, None) if not line.startswith(("#", "```")))
-            # Between tabs a quotation mark protects nothing, and annotators leave stray ones.
-            for row in (
-                (line.split("\t", last + 1) for line in body)
-                if separator == "\t"
-                else whole_rows(body, separator, width, str(path))
-            ):
+            for line in body:
+                if '"' in line or separator != "\t":  # a quoted cell may go on in the next lines
+                    row = next(whole_rows(chain([line], body), separator, width, str(path)), [])
+                else:
+                    row = line.split("\t", last + 1)
                 if len(row) > last:
-                    if any(cells := [row[at].strip().strip('"') for at in columns]):
+                    if any(cells := [row[at].strip() for at in columns]):
                         yield cells
                 elif any(cell.strip() for cell in row):
                     raise InputError(

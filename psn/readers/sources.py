@@ -57,7 +57,7 @@ def _read(table: TableSettings, path: Path | None, study: cbioportal.Study | Non
         return mutations.calls(rows, sequenced, table, where), "mutations"
     meta = study.meta_of(path) if study and path else {}
     named_so = path and path.exists() and (".maf" in path.suffixes or path.name.startswith("data_mutations"))
-    if named_so or meta.get("datatype") == "MAF":
+    if named_so or meta.get("datatype") == "MAF" or (listing and "Tumor_Sample_Barcode" in listing.header):
         raise InputError(
             f"{where}: a table of mutations needs the columns 'Hugo_Symbol', 'Tumor_Sample_Barcode' and "
             "'Variant_Classification'."
