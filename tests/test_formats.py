@@ -123,7 +123,7 @@ def test_h5_files(shared):
     [
         ([LUNG], "pfs", 240, ["SEX", "AGE", "SMOKER"]),
         (["r_write_table"], "survival", 274, []),
-        (["xena/BLCA_RPPA", "xena/survive_BLCA.csv"], "os", 436, []),
+        (["xena/BLCA_RPPA", "xena/survive_BLCA.csv"], "os", 412, []),
         ([ES], "os", 841, []),
     ],
 )

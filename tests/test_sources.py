@@ -15,6 +15,7 @@ from psn.readers.names import respelled
 from psn.readers.settings import TableSettings
 from psn.readers.text import TextFile, read_text_table
 from psn.tasks.survival.reading import read_survival
+from psn.tasks.survival.task import SurvivalTask
 
 MAF = ["Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification"]
 PATIENTS, GENES = [f"P{at:02}" for at in range(40)], [f"G{at:02}" for at in range(30)]
@@ -335,6 +336,18 @@ def test_visits_are_never_settled_by_file_order(tmp_path, order):
         read_text_table(TableSettings(path=path, latest="days"), "", ["ecog"])
     with pytest.raises(InputError, match="different values"):
         read(write(tmp_path / "b.tsv", [["id", "x"], ["P00", 1], ["P00", 2]]), duplicates="first")
+
+
+def test_a_covariate_may_be_written_at_the_first_visit_only(tmp_path):
+    path = write(tmp_path / "a.tsv", [["id", "days", "sex"], ["a", 1, "f"], ["a", 9, ""], ["b", 2, "m"]])
+    assert read_text_table(TableSettings(path=path, latest="days"), "", ["sex"])["sex"].tolist() == ["f", "m"]
+
+
+def test_the_time_is_the_first_that_is_not_blank():
+    table = pd.DataFrame(
+        {"death": ["5", None], "contact": ["3", "8"], "status": ["Dead", "Alive"]}, ["a", "b"], dtype=object
+    )
+    assert list(SurvivalTask(time=["death", "contact"], event="status").read(table, "").time) == [5, 8]
 
 
 def test_awkward_text(tmp_path):

@@ -31,6 +31,8 @@ class TextTable:
         By column, an example of rows that disagree.
     changing
         The same for all of a patient's visits, of which `cells` holds the latest.
+    visits
+        All rows, if `cells` holds only the latest.
     """
 
     cells: pd.DataFrame
@@ -38,6 +40,7 @@ class TextTable:
     notes: list[str] = field(default_factory=list)
     conflicts: dict[str, str] = field(default_factory=dict)
     changing: dict[str, str] = field(default_factory=dict)
+    visits: pd.DataFrame | None = None
 
     def column(self, name: str, *, is_outcome: bool = False) -> pd.Series:
         """A column that has one value for each patient. Only an outcome may come from the latest visit."""
@@ -53,6 +56,8 @@ class TextTable:
                 f"{self.where}: {self.changing[heading]}. Its value at the latest visit could give the outcome away. "
                 "Use a column that holds the value at the start."
             )
+        if self.visits is not None and not is_outcome:  # what never changes may be written at one visit only
+            return self.visits.iloc[:, at].dropna().groupby(level=0).first().reindex(self.cells.index)
         return self.cells.iloc[:, at]
 
     def columns(self, names: Iterable[str]) -> pd.DataFrame:
@@ -111,8 +116,8 @@ class TextFile:
     def read(self, choice: SampleChoice | None = None) -> TextTable:
         found = self.rows(choice)
         if found.cells.index.has_duplicates and self.table.latest:
-            visits, found.changing = found.cells, disagreements(found.cells)
-            found.cells = self._latest(visits, self.table.latest)
+            found.visits, found.changing = found.cells, disagreements(found.cells)
+            found.cells = self._latest(found.visits, self.table.latest)
         if found.cells.index.has_duplicates:
             found.conflicts, by_patient = disagreements(found.cells), found.cells.groupby(level=0)
             merged = by_patient.first().astype(object)
