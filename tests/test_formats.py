@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 import psn
 from psn.readers.layers import LayerFile
 from psn.readers.settings import TableSettings
-from psn.readers.tables import read_text_table
+from psn.readers.text import read_text_table
 
 ES, LUNG = "cbioportal_study_es_0", "cbioportal_nsclc_pd1_msk_2018"
 
@@ -80,7 +80,7 @@ def test_clinical_tables(shared, name, key, options):
             path, sep="," if name.endswith("csv") else "\t", skiprows=4 * name.startswith("cbio"), **text
         )
     expected = expected.sort_values(list(expected.filter(["SAMPLE_ID", key]))).drop_duplicates(key).set_index(key)
-    actual, expected = clinical(path, **options), expected.drop(columns="SAMPLE_ID", errors="ignore")
+    actual, expected = clinical(path, normals=True, **options), expected.drop(columns="SAMPLE_ID", errors="ignore")
     assert sorted(actual.index) == sorted(expected.index)
     np.testing.assert_array_equal(
         actual.loc[expected.index, expected.columns].fillna(""), expected.fillna("").map(str.strip)
@@ -123,7 +123,7 @@ def test_h5_files(shared):
     [
         ([LUNG], "pfs", 240, ["SEX", "AGE", "SMOKER"]),
         (["r_write_table"], "survival", 274, []),
-        (["xena/BLCA_RPPA", "xena/survive_BLCA.csv"], "os", 436, []),
+        (["xena/BLCA_RPPA", "xena/survive_BLCA.csv"], "os", 412, []),
         ([ES], "os", 841, []),
     ],
 )
