@@ -22,6 +22,8 @@ from psn.store.types import BY_TAG, TYPES, declaration, revive
 from psn.stored import Stored, is_ours
 
 NAMES = ["default", "tranchevent2018", "grimes2018", "svr_nb", "plugins", "comparison", "networks"]
+# It was printed where nothing could have been found.
+WITHDRAWN = ["None was found. A swap shows only where two layers otherwise agree, and between patients who differ."]
 
 
 @pytest.fixture(scope="module", params=range(1, FORMAT + 1), ids="format{}".format)
@@ -38,7 +40,7 @@ def assert_holds(found, expected, place=()):
             assert key in found, (*place, key)
             assert_holds(found[key], value, (*place, key))
     elif place[-1] in ("text", "figures"):
-        assert [line for line in expected if line not in found] == []
+        assert [line for line in expected if line not in found and line not in WITHDRAWN] == []
     elif isinstance(expected, list):
         assert len(found) == len(expected), place
         for position, pair in enumerate(zip(found, expected, strict=True)):

@@ -6,11 +6,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import as_new, groups, ids, network, quick_study
+from helpers import as_new, groups, network, quick_study
 from scipy import stats
 
-import psn
-from psn.explain.cohort_checks import associations, suspect_samples
+from psn.explain.cohort_checks import associations
 from psn.featurizers import Centrality
 
 
@@ -90,28 +89,6 @@ def test_a_look_up_imports_neither_pandas_nor_scipy(fitted):
     )
     assert printed.endswith("set()\n")
     assert "features that they share most" in printed
-
-
-def test_duplicates_and_swaps_are_found_and_clean_samples_are_not():
-    random = np.random.default_rng(0)
-    hidden = 1.5 * np.eye(4)[np.arange(160) % 4] + random.normal(0, 0.2, (160, 4))
-    layers = {
-        name: pd.DataFrame(hidden @ random.normal(size=(4, 100)) + random.normal(size=(160, 100)), ids(160))
-        for name in "ab"
-    }
-
-    def suspects():
-        sheets = psn.build({"layers": layers, "features": []}, progress=False).sheets()
-        return suspect_samples(sheets.people["ids"], sheets.layers, np.arange(160))
-
-    assert suspects().empty
-    layers["a"].iloc[[0, 1]] = layers["a"].iloc[[1, 0]].to_numpy()
-    layers["b"].iloc[6] = layers["b"].iloc[2] + 0.01
-    assert suspects()[["patient", "layers"]].to_numpy().tolist() == [
-        ["P00002", "b"],
-        ["P00000", "a and b"],
-        ["P00001", "a and b"],
-    ]
 
 
 def test_associations_match_scipy():

@@ -226,8 +226,9 @@ def test_a_clinical_table_can_be_a_gower_layer():
         run(config | {"layers": {"clinic": clinic}})
 
 
-def test_specimens_of_one_person_stay_together():
+def test_specimens_of_one_person_stay_together(monkeypatch):
     """On noise with two near-identical specimens each, ungrouped folds recognise most people."""
+    monkeypatch.setattr("psn.explain.duplicates._LIMIT", 0)  # or they would be found without being declared
     random, found = np.random.default_rng(0), []
     values = np.repeat(random.normal(size=(60, 500)), 2, axis=0) + random.normal(0, 0.1, (120, 500))
     clinical = pd.DataFrame(

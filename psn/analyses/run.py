@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 
-from psn.analyses import evaluation, importance, layer_worth, selection, signatures, tables, weights
+from psn.analyses import evaluation, importance, layer_worth, presence, selection, signatures, tables, weights
 from psn.engine.running import Runner
 from psn.engine.steps import Step
 from psn.errors import Problems
@@ -20,6 +20,7 @@ ANALYSES: list[Analysis] = [
     evaluation.scores,
     weights.vote_weights,
     layer_worth.layer_worth,
+    presence.presence,
     importance.importance,
     weights.pathway_ranking,
     selection.selected_features,
@@ -46,5 +47,7 @@ class Run(Build):
         fit = FitPlan(self.study, self.rosters)
         found = [step for task in fit.tasks for analysis in ANALYSES for step in analysis(fit, task)]
         manifest.fit = fit.entry(outputs, Step(tables.results, fit.predictions, *found, keep=True))
+        for task, entry in manifest.fit.tasks.items():
+            entry.presence_notes = outputs.value(presence.notes_step(fit, task))
         manifest.fit.steps = outputs.kept()
         return outputs.completed(manifest, runner)

@@ -35,7 +35,6 @@ def layer_sheet(ids: pd.Index, network: Any, *profiles: Any) -> Sheet:
     rows, measure.nodes_ = measure.embed(table.to_numpy()).astype(np.float32, order="C"), None
     return {
         "measure": measure,
-        "is_graded": network.measure_ != "gower" and len(np.unique(table.to_numpy()[:50, :1000])) > 10,
         "features": _text(table.columns),
         "rows": rows,
         "at": table.index.get_indexer(ids),

@@ -5,17 +5,19 @@ from typing import Any
 
 import pandas as pd
 
-from psn.explain.cohort_checks import associations, suspect_samples
+from psn.explain.cohort_checks import associations
 from psn.report import grid_figures, network_figures, summary, task_figures
 from psn.report.explorer import explorer_data, shown_rows
 from psn.report.kinds import renderer_of
 from psn.report.methods import methods_paragraph
+from psn.report.samples import sample_section
 from psn.results.contents import Contents
 from psn.tasks.kinds import TASKS
 
 _MOST_ROWS = 40
 _TABLES = {
     "layers": "What each input is worth",
+    "presence": "Having a layer, against the outcome",
     "importance": "Important features",
     "low_survival": "Low predicted survival",
     "pathways": "Pathways",
@@ -27,7 +29,7 @@ _OF_TABLES = {"layers": task_figures.layer_worth, "importance": task_figures.imp
 
 
 def sections(study: Contents) -> dict[str, Any]:
-    manifest, rows, sheets = study.manifest, shown_rows(study), study.sheets()
+    manifest, rows = study.manifest, shown_rows(study)
     censored = [
         column
         for name, task in manifest.tasks.items()
@@ -43,7 +45,7 @@ def sections(study: Contents) -> dict[str, Any]:
         "layers": summary.layer_table(manifest),
         "coverage": _coverage(study),
         "notes": list(manifest.notes()),
-        "suspects": suspect_samples(sheets.people["ids"], sheets.layers, rows),
+        "samples": sample_section(study),
         "associations": associations(clinical),
         "shown": len(rows),
         "explorer": explorer_data(study),

@@ -70,6 +70,7 @@ class FittedTask:
     notes: list[Note]
     explainer: list[PartEntry] = field(default_factory=list)  # format 1 has none, and no reasons
     reasons: Key | None = None
+    presence_notes: list[Note] = field(default_factory=list)  # layers whose presence is related to the outcome
 
 
 @dataclass
@@ -106,6 +107,8 @@ class Manifest:
     fit: Fit | None = None
     comparison: Results | None = None
     tables: list[str] = field(default_factory=list)  # the files in results/
+    sample_checks: Key | None = None  # tables of duplicates and swaps; format 1 has none
+    sample_notes: list[Note] = field(default_factory=list)
     format: int = FORMAT  # in which it was written
 
     @classmethod
@@ -180,8 +183,10 @@ class Manifest:
 
     def notes(self) -> Iterator[tuple[str, Note]]:
         """What was done to the data, each with the network or task that it concerns."""
+        yield from (("samples", note) for note in self.sample_notes)
         yield from ((name, note) for name, network in self.all_networks.items() for note in network.notes)
-        yield from ((name, note) for name, task in self.fitted_tasks.items() for note in task.notes)
+        for name, task in self.fitted_tasks.items():
+            yield from ((name, note) for note in [*task.notes, *task.presence_notes])
 
     @property
     def approximations(self) -> list[str]:

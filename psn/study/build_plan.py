@@ -8,12 +8,14 @@ from psn.config.schema import FUSED
 from psn.engine.code import versions
 from psn.engine.steps import Step
 from psn.explain import sheets
+from psn.explain.cohort_checks import check_samples
 from psn.graph import Edges
 from psn.networks.inference import Network
 from psn.notes import Note
 from psn.pipeline import sheet_steps
 from psn.pipeline.parts import CLINICAL, Part
 from psn.store.manifest import LayerEntry, Manifest, NetworkEntry, NetworkSize, TaskEntry
+from psn.study import samples
 from psn.study.networks import NetworkBuilder
 from psn.study.outputs import Outputs
 from psn.study.plan import StudyPlan
@@ -23,6 +25,10 @@ def planned_manifest(study: StudyPlan, tasks: Sequence[str], outputs: Outputs) -
     """A network that depends on an outcome is built for each of the `tasks`."""
     cohort, config, nodes = study.cohort, study.config, study.graph.node_ids
     facts = cohort.outcome_columns.join(cohort.covariates.drop(columns=cohort.outcome_columns.columns, errors="ignore"))
+    layers, found = list(config.layers), study.duplicates
+    sources = (study.sources[name] for name in layers)
+    checks = Step(check_samples, found.pairs, len(found.checked), layers, *sources, keep=True)
+    unscored = study.unscored[:0] if config.evaluation.mode == "none" else study.unscored
     return Manifest(
         config=config.model_dump(mode="json"),
         versions=versions(),
@@ -39,6 +45,8 @@ def planned_manifest(study: StudyPlan, tasks: Sequence[str], outputs: Outputs) -
             for task in (tasks if builder.reads_outcomes else [""])
         },
         tasks={name: TaskEntry(task.kind, task.model_dump(mode="json")) for name, task in config.tasks.items()},
+        sample_checks=outputs.key(checks),
+        sample_notes=outputs.value(Step(samples.notes, checks, study.declared_groups.to_frame("group"), unscored)),
     )
 
 

@@ -7,13 +7,16 @@ import pandas as pd
 
 from psn.config.faults import Fault
 from psn.config.schema import Config
+from psn.engine.blas import one_blas_thread
 from psn.engine.steps import Step
 from psn.errors import InputError, suggestion
+from psn.explain.duplicates import find_duplicates
 from psn.folds import stratified_folds
 from psn.outcomes import Outcome
 from psn.pipeline.parts import CLINICAL, batches_of
 from psn.readers.cohort import Cohort
 from psn.study.graph_plan import GraphPlan
+from psn.study.samples import with_copies_grouped
 
 
 class StudyPlan:
@@ -30,13 +33,23 @@ class StudyPlan:
     ----------
     graph
         The one that the store keeps.
+    cohort
+        With the `duplicates` in one group each.
+    unscored
+        Test patients who have a copy among the training patients.
     """
 
     def __init__(self, config: Config, fault: Fault, cohort: Cohort, tasks: Sequence[str] | None) -> None:
-        self.config, self.fault, self.cohort = config, fault, cohort
+        self.config, self.fault = config, fault
         self.tasks = list(dict.fromkeys(tasks or config.tasks))
         if unknown := [task for task in self.tasks if task not in config.tasks]:
             raise InputError(f"The config has no task {unknown[0]!r}. {suggestion(unknown[0], config.tasks)}")
+        with one_blas_thread():
+            self.duplicates = find_duplicates({name: layer.values for name, layer in cohort.layers.items()})
+        self.cohort = with_copies_grouped(cohort, self.duplicates.pairs)
+        self.declared_groups = pd.Series(cohort.groups, cohort.patients)
+        groups, is_test = pd.Index(self.cohort.groups), cohort.patients.isin(cohort.test)
+        self.unscored = cohort.patients[is_test & groups.isin(groups[~is_test])]
         tables = {CLINICAL: cohort.covariates} | {name: layer.values for name, layer in cohort.layers.items()}
         tables |= {
             batches_of(name): layer.annotations for name, layer in cohort.layers.items() if config.layers[name].batch
@@ -77,5 +90,5 @@ class StudyPlan:
         return [self.cohort.patients[folds == fold] for fold in np.unique(folds)]
 
     def tested(self, task: str) -> Outcome:
-        """The outcomes of all test patients. No step that fits is ever handed these."""
-        return self.cohort.outcomes[task].among(self.cohort.test[:0].append(self.test_sets()))
+        """The outcomes of all test patients who are scored. No step that fits is ever handed these."""
+        return self.cohort.outcomes[task].among(self.cohort.test[:0].append(self.test_sets()).difference(self.unscored))
