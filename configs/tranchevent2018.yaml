@@ -21,6 +21,7 @@ voters:
   fused_network: {models: [lda, random_forest, svm], networks: fused, features: each, vote: false}
 vote:
   rule: hard
+  shrinkage: 0
   folds: 5
   repeats: 10
   subsets:

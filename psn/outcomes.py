@@ -1,8 +1,9 @@
 """What a task predicts, known for some patients. Each kind of task has its own subclasses."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,6 @@ class ScoreForm(Stored):
 class Outcome(Stored):
     """The known outcomes of one task. Every field has one entry per patient."""
 
-    FEWEST_TO_TELL: ClassVar[int] = 20  # among fewer patients, a column can match the outcome by chance
     patients: pd.Index
     group: np.ndarray  # rows with the same value are specimens of one person, and stay together in folds
 
@@ -102,11 +102,17 @@ class Outcome(Stored):
         raise NotImplementedError
 
     def is_restated_by(self, column: pd.Series) -> bool:
-        """Whether a clinical column is the outcome in other codes."""
+        """Whether a clinical column is fixed by the outcome, as its recoding is."""
         known = column[self.patients].notna().to_numpy()
         codes, strata = pd.factorize(column[self.patients][known])[0], self.strata[known]
-        pairs = set(zip(codes, strata, strict=True))
-        return known.sum() >= self.FEWEST_TO_TELL and 1 < len(set(strata)) == len(set(codes)) == len(pairs)
+        is_fixed = len(set(zip(codes, strata, strict=True))) == len(set(strata))
+        return is_fixed and is_no_accident(codes)
+
+
+def is_no_accident(codes: np.ndarray) -> bool:
+    """Whether these values can be ordered in so many ways that no honest column would follow an outcome exactly."""
+    orders = math.lgamma(len(codes) + 1) - sum(math.lgamma(count + 1) for count in np.bincount(codes))
+    return orders > math.log(1e4)
 
 
 def placed(wanted: pd.Index, patients: pd.Index, values: np.ndarray, gap: Any) -> np.ndarray:

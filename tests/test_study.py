@@ -254,7 +254,9 @@ def test_the_vote_is_compared_with_its_baselines_on_the_same_resamples(fitted):
     row = study.result("comparisons").set_index(["task", "baseline"]).loc[("subtype", "clinical")]
     ours, theirs = (metric(study, "subtype", model, "balanced_accuracy") for model in ("vote", "clinical"))
     assert 0 < row["lower"] < row["difference"] == pytest.approx(ours - theirs)
-    assert verdict(study.result("comparisons"), "subtype").startswith("Omics data improved on the clinical model")
+    assert verdict(study.result("comparisons"), "subtype", ["age", "sex"]).startswith(
+        "Omics data improved on the clinical model of age and sex"
+    )
 
 
 def test_curves_agree_with_the_predicted_horizon(fitted):

@@ -17,8 +17,9 @@ def test_weights_follow_skill_and_shrink_towards_equal():
 def test_the_hard_vote_by_hand():
     y = np.array(list("aabb"))
     perfect, partly = np.eye(2)[[0, 0, 1, 1]], np.eye(2)[[0, 1, 1, 0]]
-    vote = HardVote().fit([perfect, partly, partly], y)
+    vote = HardVote(shrinkage=0).fit([perfect, partly, partly], y)
     np.testing.assert_allclose(vote.weights_, [0.5, 0.25, 0.25])
+    np.testing.assert_allclose(HardVote(shrinkage=1).fit([perfect, partly, partly], y).weights_, 1 / 3)
     gap = [np.nan, np.nan]
     table, flags = vote.predict(
         [[[0.4, 0.6], [0.1, 0.9], gap, gap], [[0.3, 0.7], [1, 0], [0.2, 0.8], gap], [[0.9, 0.1], [1, 0], gap, gap]], 4

@@ -24,6 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, CycloptsError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
+    except MemoryError as error:
+        remedy = "Use fewer --jobs, a `reduction` of the widest layer, or a machine with more."
+        print(f"error: the memory ran out{f' ({error})' if str(error) else ''}. {remedy}", file=sys.stderr)
+        return 2
     except BrokenPipeError:  # as in `psn neighbors ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:

@@ -45,7 +45,12 @@ def results(study: Study) -> None:
         print(f"Task {task}{more}")
         _table(scores[:_MOST_MODELS])
         if "comparisons" in study.manifest.tables:
-            print(summary.verdict(study.result("comparisons"), task), end="\n\n")
+            print(
+                summary.verdict(
+                    study.result("comparisons"), task, study.manifest.fitted_tasks[task].baseline_covariates
+                ),
+                end="\n\n",
+            )
     _closing(study)
 
 

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from psn.nearest import row_blocks
+
+_SHARED_TRAINING = 1.2  # docs/accuracy.md has the simulations behind it
 
 
 class Estimate(NamedTuple):
@@ -30,6 +33,25 @@ def in_chunks(measure: Callable[[np.ndarray], dict[str, np.ndarray]], counts: np
     """Measures for all resamples, a few at a time, since each takes a dozen arrays of their size."""
     found = [measure(counts[rows].astype(float)) for rows in row_blocks(len(counts), counts.shape[1], 16)]
     return {name: np.concatenate([chunk[name] for chunk in found]) for name in found[0]}
+
+
+def widened(scores: np.ndarray, fewest: int, seed: int, *, is_share: bool, is_cross_validated: bool) -> np.ndarray:
+    """Resampled scores that vary as much as the score does from cohort to cohort, which plain ones do not.
+
+    - With few events, or few patients in a class, they are too close, as in Student's t (Hesterberg, 2015).
+    - A share of 0 or 1 has no spread at all. So each resample also gets a random half of a hit and of a miss, as under
+      Jeffreys's prior. All models get the same, which keeps differences paired.
+    - Under cross-validation every test patient also trains the other folds' models, and no resample shows that.
+    """
+    fewest, draws = max(fewest, 3), scores[1:]
+    if is_share:
+        hits, misses = np.random.default_rng(seed).gamma(0.5, size=(2, len(draws)))
+        draws = (fewest * draws + hits) / (fewest + hits + misses)
+    stretch = special.stdtrit(fewest - 1, 0.975) / special.ndtri(0.975) * np.sqrt(fewest / (fewest - 1))
+    stretch *= _SHARED_TRAINING if is_cross_validated else 1
+    # Any other measure goes no farther than some resample did, which keeps it within its range.
+    bounds = np.fmin.reduce(np.r_[scores[0], draws]), np.fmax.reduce(np.r_[scores[0], draws])
+    return np.r_[scores[0], np.clip(scores[0] + stretch * (draws - scores[0]), *((0, 1) if is_share else bounds))]
 
 
 def interval(scores: np.ndarray) -> Estimate:

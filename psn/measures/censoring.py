@@ -45,24 +45,24 @@ class Resamples:
         weights = Resamples(residual, self.event, self.counts).event_weights
         return np.where(self.mean_weight() > 0, np.sqrt(weights @ residual**2 / distinct), np.nan)
 
-    def uno(self, risk: np.ndarray) -> np.ndarray:
+    def uno(self, risk: np.ndarray, folds: np.ndarray | None = None) -> np.ndarray:
         """Uno's C, over the events before `limit`."""
         weights = self.event_weights * self.inverse * (self.time < self.limit)
-        return concordance(self.time, self.event, risk, self.counts, weights)
+        return concordance(self.time, self.event, risk, self.counts, weights, folds)
 
-    def auc(self, risk: np.ndarray, horizon: float) -> np.ndarray:
+    def auc(self, risk: np.ndarray, horizon: float, folds: np.ndarray | None = None) -> np.ndarray:
         """Cumulative/dynamic AUC: events up to the horizon against the patients who outlive it."""
         later = self.time > horizon
-        return concordance(later.astype(float), ~later & self.event, risk, self.counts * later, self.event_weights)
+        return concordance(
+            later.astype(float), ~later & self.event, risk, self.counts * later, self.event_weights, folds
+        )
 
     def integrated_brier(self, survival: np.ndarray) -> np.ndarray:
         """Graf's score, from survival probabilities at `brier_times` (columns), averaged over them."""
         later = self.time[:, None] > self.brier_times
         alive = self.counts @ (later * (1 - survival) ** 2) * reciprocal(self.uncensored.at(self.brier_times).T)
         scores = (self.event_weights @ (~later * survival**2) + alive) / self.size[:, None]
-        return np.where(
-            self.mean_weight() > 0, np.trapezoid(scores, self.brier_times) / np.ptp(self.brier_times), np.nan
-        )
+        return np.where(self.mean_weight() > 0, np.trapezoid(scores, self.brier_times) / self.limit, np.nan)
 
     def mean_absolute_error(self, predicted: np.ndarray) -> np.ndarray:
         """Among the patients with an event."""

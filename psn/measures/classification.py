@@ -16,7 +16,11 @@ def balanced_accuracy(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
 
 
 def label_scores(
-    truth: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray, counts: np.ndarray
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    probabilities: np.ndarray,
+    counts: np.ndarray,
+    folds: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
     """AUC is the mean of each class against the rest. A true class may lie past the predicted ones."""
     one_hot = np.eye(max(truth.max() + 1, probabilities.shape[1]))
@@ -26,7 +30,7 @@ def label_scores(
     spread = np.sqrt((n**2 - (actual**2).sum(axis=1)) * (n**2 - (called**2).sum(axis=1)))
     # As a concordance: a member of the class has its event at once, and everyone else outlasts it.
     areas = [
-        concordance(np.zeros(len(truth)), truth == code, probabilities[:, code], counts)
+        concordance(np.zeros(len(truth)), truth == code, probabilities[:, code], counts, folds=folds)
         for code in occurring[occurring < probabilities.shape[1]]
     ]
     undefined = np.full(len(counts), np.nan)

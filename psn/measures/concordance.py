@@ -12,21 +12,24 @@ def concordance(
     risk: np.ndarray,
     counts: np.ndarray | None = None,
     event_counts: np.ndarray | None = None,
+    folds: np.ndarray | None = None,
 ) -> np.ndarray:
     """One C-index per row of `counts`; NaN where no pair is comparable.
 
     A pair is comparable if one has an event before the other's time, or at the time of its censoring.
     It is concordant if that one has the higher risk. Tied risks count ½. `event_counts` weights the
     earlier patient of a pair, where that differs from `counts`.
+
+    With `folds`, only pairs within a fold count. Two folds' risks come from two models, and a fold with many events
+    leaves its model few, so pairs across folds would put a useless model below chance.
     """
     weights = np.ones((len(time), 1)) if counts is None else np.ascontiguousarray(counts.T, float)
-    order = np.lexsort([event, -time])
-    rank = np.unique(risk, return_inverse=True)[1]
-    weights = weights[order]
-    event_weights = weights if event_counts is None else np.ascontiguousarray(event_counts.T[order], float)
-    return ratio(
-        *_count_pairs(time[order].astype(float), event[order].astype(bool), rank[order], weights, event_weights)
-    )
+    everyone, pairs = np.lexsort([event, -time]), np.zeros((2, weights.shape[1]))
+    for order in [everyone] if folds is None else (everyone[folds[everyone] == fold] for fold in np.unique(folds)):
+        rank, ordered = np.unique(risk[order], return_inverse=True)[1], weights[order]
+        event_weights = ordered if event_counts is None else np.ascontiguousarray(event_counts.T[order], float)
+        pairs += _count_pairs(time[order].astype(float), event[order].astype(bool), rank, ordered, event_weights)
+    return ratio(*pairs)
 
 
 @vector_kernel

@@ -1,14 +1,7 @@
 """A methods paragraph, written from the resolved config and from what the steps did."""
 
-from typing import Any
-
-from psn.report.summary import protocol
+from psn.report.summary import listed, protocol
 from psn.store.manifest import Manifest
-
-
-def _listed(items: Any) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def methods_paragraph(manifest: Manifest) -> str:
@@ -17,7 +10,7 @@ def methods_paragraph(manifest: Manifest) -> str:
     )
     sentences = [
         f"We analysed {manifest.patients} patients with psn {manifest.versions['psn']} "
-        f"(preset {manifest.preset}, seed {manifest.seed}), using {_listed(sizes)}."
+        f"(preset {manifest.preset}, seed {manifest.seed}), using {listed(sizes)}."
     ]
     for name, network in manifest.networks.items():
         if done := [note.text if note.level == "warning" else str(note) for note in network.notes]:
@@ -25,9 +18,9 @@ def methods_paragraph(manifest: Manifest) -> str:
             shape = {None: "", "all": "dense "}.get(neighbours, f"union {neighbours}-nearest-neighbour ")
             sentences.append(f"For the {shape}network {name}: {'; '.join(done)}.")
     if manifest.featurizers:
-        sentences.append(f"Node features were {_listed(manifest.featurizers)}.")
+        sentences.append(f"Node features were {listed(manifest.featurizers)}.")
     for name, task in manifest.fitted_tasks.items():
-        voters = _listed(task.voters) if len(task.voters) <= 10 else f"{len(task.voters)} voters"
+        voters = listed(task.voters) if len(task.voters) <= 10 else f"{len(task.voters)} voters"
         sentences.append(f"The {manifest.tasks[name].kind} task {name} was predicted by a weighted vote of {voters}.")
         if done := [str(note) for note in task.notes if note.level != "warning"]:
             sentences.append(f"For that task: {'; '.join(done)}.")

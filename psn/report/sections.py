@@ -92,12 +92,13 @@ def _plain_summary(study: Contents, task: str) -> str:
     value, lower, upper = rows.loc["vote", ["value", "lower", "upper"]]
     if pd.isna(value):
         return f"{opening} The held-out patients' outcomes do not allow a score."
+    covariates = study.manifest.fitted_tasks[task].baseline_covariates
     bounds = "" if pd.isna(lower) else f", 95 % interval {lower:.2f}–{upper:.2f}"
     return (
         f"{opening} Among {fitted.scored_patients} patients it had not seen, it {renderer.meaning(value)} "
         f"({kind.headline_name} {value:.2f}{bounds}). "
-        f"The clinical variables alone reached {rows.loc['clinical', 'value']:.2f}. "
-        + summary.verdict(study.result("comparisons"), task)
+        + (f"The clinical variables alone reached {rows.loc['clinical', 'value']:.2f}. " if covariates else "")
+        + summary.verdict(study.result("comparisons"), task, covariates)
     )
 
 

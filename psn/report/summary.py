@@ -1,5 +1,6 @@
 """The sentences and small tables that the report and the terminal share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -13,13 +14,25 @@ def protocol(manifest: Manifest) -> str:
     if manifest.mode == "none":
         return "Fitted only: nothing was scored."
     folds = manifest.outer_folds
-    held_out = f"{folds}-fold cross-validation" if folds else f"{manifest.test_patients} test patients"
+    held_out = f"{folds}-fold cross-validation" if folds else _scored(manifest)
     how = (
         "Transductive: test patients were in the networks, without their outcomes. New ones may fare otherwise."
         if manifest.mode == "transductive"
         else "Inductive: test patients were attached to the networks like new patients."
     )
     return f"Scored on {held_out}, with 95 % bootstrap intervals. {how}"
+
+
+def _scored(manifest: Manifest) -> str:
+    """Not every test patient has every outcome."""
+    counts = {name: task.scored_patients for name, task in manifest.fitted_tasks.items()}
+    if not counts:
+        return f"those of the {manifest.test_patients} test patients whose outcome is known"
+    if set(counts.values()) == {manifest.test_patients}:
+        return f"{manifest.test_patients} test patients"
+    return (
+        f"{listed(f'{count} ({name})' for name, count in counts.items())} of the {manifest.test_patients} test patients"
+    )
 
 
 def _with_bounds(row: Any) -> str:
@@ -36,25 +49,34 @@ def score_table(metrics: pd.DataFrame, task: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(cells, orient="index").fillna("").rename_axis("model").reset_index()
 
 
-def verdict(comparisons: pd.DataFrame, task: str) -> str:
+def verdict(comparisons: pd.DataFrame, task: str, covariates: list[str]) -> str:
     """Whether the omics layers and the graph added anything, by the paired bootstrap."""
     clauses = []
     for row in comparisons[comparisons["task"] == task].itertuples():
-        subject, base = (
-            ("omics data", "the clinical model") if row.baseline == "clinical" else ("the graph", "the vote without it")
-        )
-        measure = MEASURE_NAMES[row.measure]
-        if pd.isna(row.lower):
-            clauses.append(f"whether {subject} added to {base} cannot be told")
-        elif row.lower == row.upper == 0:
-            clauses.append(f"{subject} changed nothing")
+        if row.baseline != "clinical":
+            subject, base, better, unclear = "the graph", "the vote without it", "improved on", "added nothing clear to"
+        elif covariates:
+            subject, base = "omics data", f"the clinical model of {listed(covariates)}"
+            better, unclear = "improved on", "added nothing clear to"
         else:
-            effect = "improved on" if row.lower > 0 else "did worse than" if row.upper < 0 else "added nothing clear to"
+            subject, base, better, unclear = "omics data", "chance", "did better than", "did not clearly beat"
+        if pd.isna(row.lower):
+            clauses.append(f"whether {subject} {better} {base} cannot be told")
+        elif row.lower == row.upper == 0 and (covariates or row.baseline != "clinical"):
             clauses.append(
-                f"{subject} {effect} {base} ({measure} {row.difference:+.3f}, {row.lower:+.3f} to {row.upper:+.3f})"
+                f"{subject} changed nothing in {base}" if row.baseline == "clinical" else f"{subject} changed nothing"
             )
+        else:
+            effect = better if row.lower > 0 else "did worse than" if row.upper < 0 else unclear
+            figures = f"{MEASURE_NAMES[row.measure]} {row.difference:+.3f}, {row.lower:+.3f} to {row.upper:+.3f}"
+            clauses.append(f"{subject} {effect} {base} ({figures})")
     sentence = ", and ".join(clauses)
     return f"{sentence[:1].upper()}{sentence[1:]}." if clauses else ""
+
+
+def listed(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def headline_cells(results: dict[str, pd.DataFrame], task: str) -> tuple[pd.DataFrame, list[str]]:

@@ -88,7 +88,9 @@ def upgrade_manifest(old: dict[str, Any]) -> dict[str, Any]:
     }
     if "results" in old:
         tasks = {
-            name: _only(entry, "training_patients scored_patients vote voters sheet") | notes(entry)
+            name: _only(entry, "training_patients scored_patients vote voters sheet")
+            | notes(entry)
+            | {"baseline_covariates": _baseline_covariates(old["config"], name)}
             for name, entry in old["tasks"].items()
         }
         new["fit"] = _only(old, "trained_on flags") | {"tasks": tasks, "predictor": parts(old["predictor"])}
@@ -96,6 +98,14 @@ def upgrade_manifest(old: dict[str, Any]) -> dict[str, Any]:
     if "comparison" in old:
         new["comparison"] = {"results": old["comparison"], "steps": []}
     return new
+
+
+def _baseline_covariates(config: dict[str, Any], task: str) -> list[str]:
+    """The baseline was made of the voters that read nothing else, and there may have been none."""
+    if all(group["layers"] or group["networks"] for group in config["voters"].values()):
+        return []
+    listed = config["tasks"][task]["covariates"]
+    return config["clinical"]["covariates"] if listed is None else listed
 
 
 def _only(entry: dict[str, Any], names: str) -> dict[str, Any]:

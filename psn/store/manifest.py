@@ -68,6 +68,7 @@ class FittedTask:
     voters: list[str]
     sheet: Key
     notes: list[Note]
+    baseline_covariates: list[str]  # without any, the baseline `clinical` is chance
     explainer: list[PartEntry] = field(default_factory=list)  # format 1 has none, and no reasons
     reasons: Key | None = None
 

@@ -153,7 +153,7 @@ TYPES = [
     StoredType("similarity_voter", "pipeline.similarity_voter:SimilarityVoter", _VOTER),
     StoredType("surrogates", "pipeline.surrogate:Surrogates", "scalers terms coefficients"),
     StoredType("stack", "tasks.stack:Stack",
-               "groups shares shrinkage centres_ spreads_ weights_ inputs_ covariance_ intercepts_"),
+               "groups shares shrinkage leader centres_ spreads_ weights_ inputs_ covariance_ intercepts_"),
     StoredType("scores", "tasks.scores:Scores", "patients values terms variance reach",
                [adding(terms={}, variance=None, reach=None)]),
 

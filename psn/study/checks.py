@@ -20,7 +20,7 @@ def check_tasks(study: StudyPlan, tasks: Sequence[str], problems: Problems) -> N
             with problems:
                 Encoder().fit(column.drop(cohort.test).to_frame(), "covariates")
             if training.is_restated_by(column):
-                problem = f"the covariate {name!r} is its outcome under another name. Leave it out."
+                problem = f"the covariate {name!r} is its outcome under another name, or follows from it. Leave it out."
                 problems.add(study.fault(place, problem))
 
 

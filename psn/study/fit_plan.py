@@ -127,6 +127,7 @@ class FitPlan:
             vote=outputs.key(vote.fitted),
             voters=self.rosters[task].votes["vote"],
             sheet=outputs.key(self._sheet(task)),
+            baseline_covariates=self.study.config.covariates_of(task),
             explainer=self.final.explainer(task, self.rosters[task]).entries(outputs.key),
             reasons=outputs.key(self._reasons_sheet(task)),
             notes=outputs.value(Step(_task_notes, vote.fitted, next(covariates, None), *voters)),

@@ -12,6 +12,7 @@ from psn.config.plugins import checked_options, checked_plugin, find
 from psn.config.schema import FUSED, PATHWAYS, Choice, Config, VoterSettings
 from psn.errors import InputError, examples, suggestion
 from psn.featurizers.centrality import METRICS
+from psn.models.similarity import LearntSimilarity
 from psn.models.tags import tags_of
 from psn.pipeline.parts import CLINICAL
 from psn.pipeline.voter_spec import VoterSpec
@@ -67,7 +68,7 @@ def _roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Ro
     votes = {
         "vote": voting,
         "no_graph": list(filter(None, map(_without_graph, voting))),
-        "clinical": [spec for specs in groups.values() for spec in specs if not spec.layers and not spec.networks],
+        "clinical": _clinical_baseline(config, task, groups, voting),
     }
     for name, members in config.vote.subsets.items():
         place = ["vote", "subsets", name]
@@ -77,7 +78,7 @@ def _roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Ro
             raise fault(place, f"there are no voters {unknown[0]!r}. {suggestion(unknown[0], groups)}")
         if specs := [spec for member in members for spec in groups[member]]:
             votes[name] = specs
-    voters = {spec.name: spec for specs in [*groups.values(), votes["no_graph"]] for spec in specs}
+    voters = {spec.name: spec for specs in [*groups.values(), *votes.values()] for spec in specs}
     for name in votes.keys() & voters.keys():
         if votes[name] != [voters[name]]:
             raise fault(["voters", name], "that is the name of a vote over other voters. Choose another.")
@@ -87,6 +88,29 @@ def _roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Ro
             problem = f"there is no voter {unknown[0]!r}. {suggestion(unknown[0], voters)}"
             raise fault(["enrichment", "unions", name], problem)
     return roster
+
+
+def _clinical_baseline(
+    config: Config, task: str, groups: dict[str, list[VoterSpec]], voting: list[VoterSpec]
+) -> list[VoterSpec]:
+    """The voters on covariates alone. Whatever the vote can make of covariates, this baseline can too.
+
+    Otherwise a curved effect of age, found by trees that also read a layer, would be credited to that layer.
+    """
+    covariates = config.covariates_of(task)
+    baseline = [spec for specs in groups.values() for spec in specs if not spec.layers and not spec.networks]
+    added: list[VoterSpec] = []
+    for spec in voting:
+        is_there = any((spec.model, spec.options) == (other.model, other.options) for other in baseline + added)
+        if spec.covariates and spec.tags.reads != "network" and not spec.tags.is_linear and not is_there:
+            added.append(replace(spec, name=f"clinical.like_{spec.name}", layers=[], networks=[], features=[]))
+    if covariates and not baseline and not added:
+        model = {"name": "similarity"}
+        added.append(voter_spec("clinical.similarity", model, LearntSimilarity, config, task, [], [], [], covariates))
+    for spec in baseline if added else ():
+        if spec.name == "clinical":  # which is now the name of a vote over several
+            spec.name = f"clinical.{spec.model}"
+    return baseline + added
 
 
 def _without_graph(spec: VoterSpec) -> VoterSpec | None:

@@ -65,7 +65,10 @@ class TaskPlan:
         if settings.rule == "stacked" and not alone:
             groups = [member.spec.name.partition(".")[0] for member in members]
             shares = [self.config.voters[group].share if group in self.config.voters else 1.0 for group in groups]
-            unfitted = self.task.stacked_vote(Stack(groups, shares, settings.shrinkage))
+            # A voter that weighs its own inputs is held back by its own prior, so it needs less evidence.
+            weighing = [at for at, member in enumerate(members) if member.spec.tags.reads == "blocks"]
+            leader = max(weighing, key=shares.__getitem__, default=None)
+            unfitted = self.task.stacked_vote(Stack(groups, shares, settings.shrinkage, leader))
         else:
             unfitted = self.task.vote(settings, members[0].spec.estimator if alone else None)
         scores = (member.out_of_fold for member in members)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from psn.measures.bootstrap import widened
 from psn.outcomes import Outcome
 from psn.settings import Names, Settings, key
 from psn.tasks.settings import EvaluationSettings, VoteSettings
@@ -94,9 +95,33 @@ class HeldOut:
 
 
 class Scorer:
-    """The test patients' outcomes and their resamples. All models share them, so that differences are paired."""
+    """The test patients' outcomes and their resamples. All models share them, so that differences are paired.
+
+    Attributes
+    ----------
+    fewest
+        The patients who limit the precision: those with an event, or the smallest class.
+    shares
+        The measures that are a share of patients or pairs.
+    """
+
+    fewest: int
+    seed: int
+    shares: ClassVar[tuple[str, ...]]
 
     def score(self, test_sets: Sequence[HeldOut]) -> Resampled:
+        return {
+            name: widened(
+                scores,
+                self.fewest,
+                self.seed,
+                is_share=name.startswith(self.shares),
+                is_cross_validated=len(test_sets) > 1,
+            )
+            for name, scores in self._resampled(test_sets).items()
+        }
+
+    def _resampled(self, test_sets: Sequence[HeldOut]) -> Resampled:
         raise NotImplementedError
 
     def tables(self, test_sets: Sequence[HeldOut], *, is_vote: bool) -> dict[str, pd.DataFrame]:
@@ -111,3 +136,9 @@ class Scorer:
 def pooled(outcome: Outcome, test_sets: Sequence[HeldOut]) -> pd.DataFrame:
     """The predictions for the outcome's patients, from whichever test set holds each."""
     return pd.concat([held_out.table for held_out in test_sets]).loc[outcome.patients]
+
+
+def folds_of(outcome: Outcome, test_sets: Sequence[HeldOut]) -> np.ndarray:
+    """For each of the outcome's patients, the number of its test set."""
+    numbers = [pd.Series(number, held_out.table.index) for number, held_out in enumerate(test_sets)]
+    return pd.concat(numbers)[outcome.patients].to_numpy()

@@ -54,10 +54,14 @@ class Stack(Stored):
         Each voter's group, and that group's starting share. Within a group it goes by the evidence against chance.
     shrinkage
         With 1 the weights keep their starting proportions, and with 0 they are free.
+    leader
+        The position of a voter that starts with its group's whole share, if only it is on the right side of chance.
     """
 
-    def __init__(self, groups: Sequence[str], shares: Sequence[float], shrinkage: float) -> None:
-        self.groups, self.shares, self.shrinkage = list(groups), list(shares), shrinkage
+    def __init__(
+        self, groups: Sequence[str], shares: Sequence[float], shrinkage: float, leader: int | None = None
+    ) -> None:
+        self.groups, self.shares, self.shrinkage, self.leader = list(groups), list(shares), shrinkage, leader
 
     def fit(self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int) -> Self:
         """With repeated folds, `voters` and `loss` hold each patient several times; `patients` is their rows."""
@@ -118,9 +122,8 @@ class Stack(Stored):
         evidence, shares, groups = likelihood.evidence(totals), np.array(self.shares), np.array(self.groups)
         credit = np.maximum(evidence - _LEAST_EVIDENCE, 0)
         start = shares * credit / np.maximum((groups[:, None] == groups) @ credit, 1)
-        # The one voter that is meant to lead needs only to be on the right side of chance.
-        if np.count_nonzero(leading := shares == shares.max(initial=0)) == 1 and evidence[leading] > 0:
-            start[leading] = shares[leading]
+        if self.leader is not None and evidence[self.leader] > 0:
+            start[self.leader] = shares[self.leader]
         if not (heard := start > 0).any():
             return start
         start = start[heard] / start.sum()

@@ -3,22 +3,26 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from psn.measures.bootstrap import in_chunks, resample_counts
 from psn.measures.classification import label_scores
-from psn.tasks.base import HeldOut, Resampled, Scorer, pooled
+from psn.tasks.base import HeldOut, Resampled, Scorer, folds_of, pooled
 from psn.tasks.label.outcome import Labels
 
 
 class LabelScorer(Scorer):
+    shares = ("balanced_accuracy", "auc")
+
     def __init__(self, outcome: Labels, resamples: int, seed: int) -> None:
         self.outcome, self.counts = outcome, resample_counts(len(outcome.patients), resamples, seed, outcome.group)
+        self.fewest, self.seed = min(np.bincount(outcome.strata), default=0), seed
 
-    def score(self, test_sets: Sequence[HeldOut]) -> Resampled:
+    def _resampled(self, test_sets: Sequence[HeldOut]) -> Resampled:
         table, truth = pooled(self.outcome, test_sets), self.outcome.label
         classes = [column.removeprefix("prob_") for column in table if column.startswith("prob_")]
         codes = pd.Index([*classes, *sorted(set(truth) - set(classes))])
         probabilities = table[[f"prob_{name}" for name in classes]].fillna(0).to_numpy()
         measure = partial(label_scores, codes.get_indexer(truth), codes.get_indexer(table["label"]), probabilities)
-        return in_chunks(measure, self.counts)
+        return in_chunks(partial(measure, folds=folds_of(self.outcome, test_sets)), self.counts)

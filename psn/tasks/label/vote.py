@@ -63,7 +63,7 @@ class HardVote(LabelVote):
     def fit(self, voters: Sequence[np.ndarray], y: np.ndarray) -> Self:
         codes = self._encode(y)
         self._measure(self._stacked(voters, len(y)), codes)
-        self._weigh(self.performance_, 0)
+        self._weigh(self.performance_, self.shrinkage)
         return self
 
     def predict(self, voters: Sequence[np.ndarray], n: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:

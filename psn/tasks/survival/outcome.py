@@ -9,7 +9,7 @@ import pandas as pd
 
 from psn.measures.curves import cumulative_hazard, kaplan_meier
 from psn.measures.scores import risk_scores
-from psn.outcomes import Outcome, ScoreForm, placed, survival_target, time_and_event
+from psn.outcomes import Outcome, ScoreForm, is_no_accident, placed, survival_target, time_and_event
 
 
 class RiskScores(ScoreForm):
@@ -82,14 +82,16 @@ class Survival(Outcome):
         return float(concordance(self.time, self.event, foretold[:, 0])[0])
 
     def is_restated_by(self, column: pd.Series) -> bool:
-        """Also if the column is the time in another unit."""
-        numbers = pd.to_numeric(column[self.patients], errors="coerce")
-        is_time = (
-            numbers.count() >= self.FEWEST_TO_TELL
-            and numbers.nunique() > 10
-            and numbers.corr(pd.Series(self.time, numbers.index)) > 0.9999
-        )
-        return is_time or super().is_restated_by(column)
+        """Also if it only rises, or only falls, with the time: among everyone, or among those with an event."""
+        numbers = pd.to_numeric(column[self.patients], errors="coerce").to_numpy(float)
+        for among in (~np.isnan(numbers), ~np.isnan(numbers) & self.event):
+            for values in (numbers[among], -numbers[among]):
+                # Ties in time are put in order too, so only their distinct times count against accident.
+                order = np.lexsort([values, self.time[among]])
+                first = np.unique(self.time[among][order], return_index=True)[1]
+                if (np.diff(values[order]) >= 0).all() and is_no_accident(pd.factorize(values[order][first])[0]):
+                    return True
+        return super().is_restated_by(column)
 
     def permuted(self, order: np.ndarray) -> Self:
         """Each patient gets another's time and event."""

@@ -12,22 +12,25 @@ from psn.measures.concordance import concordance
 from psn.measures.greenwood import survival_with_error
 from psn.measures.logrank import logrank
 from psn.measures.multiplicity import holm
-from psn.tasks.base import HeldOut, Resampled, Scorer, pooled
+from psn.tasks.base import HeldOut, Resampled, Scorer, folds_of, pooled
 from psn.tasks.survival.outcome import Survival
 
 
 class SurvivalScorer(Scorer):
     """Errors of predicted times are in years, or in the data's unit if `year` is 1."""
 
+    shares = ("c_index", "uno_c_index", "auc_")
+
     def __init__(
         self, outcome: Survival, resamples: int, seed: int, horizons: list[float], year: float, rmse: str
     ) -> None:
         self.outcome, self.horizons, self.year, self.rmse = outcome, horizons, year, rmse
         self.counts = resample_counts(len(outcome.time), resamples, seed, outcome.group)
+        self.fewest, self.seed = int(outcome.event.sum()), seed
         self.subgroup = outcome.among(outcome.patients[outcome.subgroup == 1])
         self.subgroup_counts = resample_counts(len(self.subgroup.time), resamples, seed, self.subgroup.group)
 
-    def score(self, test_sets: Sequence[HeldOut]) -> Resampled:
+    def _resampled(self, test_sets: Sequence[HeldOut]) -> Resampled:
         scores = in_chunks(partial(self._measures, test_sets), self.counts)
         for horizon, low in self._low_groups(test_sets).items():
             scores |= in_chunks(partial(self._low_survival_p, horizon, low), self.subgroup_counts)
@@ -44,25 +47,29 @@ class SurvivalScorer(Scorer):
         """Holm's adjustment over the models, at each horizon."""
         if (tests := tables.get("low_survival")) is None:
             return tables
-        adjusted = tests.groupby("horizon")["p"].transform(lambda p: holm(p.to_numpy()))
+        adjusted = tests.dropna(subset="p").groupby("horizon")["p"].transform(lambda p: holm(p.to_numpy()))
         return tables | {"low_survival": tests.assign(p_adjusted=adjusted)}
 
     def _low_survival_p(self, horizon: float, low: np.ndarray, counts: np.ndarray) -> Resampled:
         test = logrank(self.subgroup.time, self.subgroup.event, low, counts)
-        return {f"low_survival_log10_p_{horizon:.12g}": test.log10_p}
+        return {f"low_survival_log10_p_{horizon:.12g}": np.where(self._is_testable(horizon, low), test.log10_p, np.nan)}
+
+    def _is_testable(self, horizon: float, low: np.ndarray) -> bool:
+        """There is no test against an empty group, nor of a horizon that nobody was followed up to."""
+        return bool(low.any() and not low.all() and horizon <= self.outcome.time.max())
 
     def _measures(self, test_sets: Sequence[HeldOut], counts: np.ndarray) -> Resampled:
         sample, table = Resamples(self.outcome.time, self.outcome.event, counts), pooled(self.outcome, test_sets)
-        risk = table["risk"].to_numpy()
+        risk, folds = table["risk"].to_numpy(), folds_of(self.outcome, test_sets)
         curves = [
             HeldOut(pd.DataFrame(held_out.vote.survival(held_out.table, sample.brier_times), held_out.table.index))
             for held_out in test_sets
         ]
         scores = {
-            "c_index": concordance(sample.time, sample.event, risk, sample.counts),
-            "uno_c_index": sample.uno(risk),
+            "c_index": concordance(sample.time, sample.event, risk, sample.counts, folds=folds),
+            "uno_c_index": sample.uno(risk, folds),
             "integrated_brier": sample.integrated_brier(pooled(self.outcome, curves).to_numpy()),
-            **{f"auc_{horizon:.12g}": sample.auc(risk, horizon) for horizon in self.horizons},
+            **{f"auc_{horizon:.12g}": sample.auc(risk, horizon, folds) for horizon in self.horizons},
         }
         if test_sets[0].vote.own_time:  # a median that may not be reached has no error
             predicted = table["time"].to_numpy()
@@ -91,5 +98,6 @@ class SurvivalScorer(Scorer):
                 survival, error = survival_with_error(time[members], event[members], horizon)
                 row |= {f"patients_{name}": members.sum(), f"survival_{name}": survival, f"error_{name}": error}
             test = logrank(time, event, low)
-            rows.append(row | {"chi_square": test.chi_square[0], "p": min(10 ** test.log10_p[0], 1.0)})
+            found = {"chi_square": test.chi_square[0], "p": min(10 ** test.log10_p[0], 1.0)}
+            rows.append(row | (found if self._is_testable(horizon, low) else dict.fromkeys(found, np.nan)))
         return pd.DataFrame(rows)
