@@ -1,6 +1,6 @@
 """The default preset's accuracy, as the tables of docs/accuracy.md.
 
-Name the parts to run: folds (with the ablation and scikit-survival's Brier scores), seeds, splits, coverage,
+Name the parts to run: folds (with the ablation), peers, seeds, splits, coverage,
 permuted, transfer.
 """
 
@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxnetSurvivalAnalysis
+from votes import metrics_of_votes
 
 import psn
 from psn.demo import simulate
@@ -23,8 +24,17 @@ from psn.measures.censoring import Resamples
 from psn.measures.concordance import concordance
 from psn.outcomes import survival_target
 
-WITH_FOLDS = ["metabric", "tcga_acc", "tcga_gbm", "tcga_glioma", "cll", "dutch_breast"]
-FAMILIES = ["clinical", "linear", "trees", "kernel", "graph_features", "neighbours"]
+TCGA = ["blca", "coadread", "hnsc", "lihc", "luad", "lusc", "ov", "paad", "sarc", "skcm", "stad", "ucec"]
+EIGHTEEN = [
+    "metabric",
+    "tcga_acc",
+    "tcga_gbm",
+    "tcga_glioma",
+    "cll",
+    "dutch_breast",
+    *(f"tcga_{name}" for name in TCGA),
+]
+FAMILIES = ["similarity", "clinical", "linear", "trees", "kernel", "graph_features", "neighbours"]
 
 
 def run(config, **changes):
@@ -76,38 +86,40 @@ def peer_briers(config, task, test):
     return [sample.integrated_brier(own)[0] for own in curves]
 
 
+def fold_means(cohort, **changes):
+    config = with_folds(cohort) | {"evaluation": {"bootstrap": 0}} | changes
+    splits = ({"column": "fold", "test": number} for number in config["clinical"]["path"]["fold"].unique())
+    found = pd.concat(metrics_of_votes(config | {"split": split}) for split in splits)
+    return found.groupby(["measure", "model"])["value"].mean()
+
+
 def folds():
     subsets = {f"without_{name}": [other for other in FAMILIES if other != name] for name in FAMILIES}
-    c_indices, briers = {}, {}
-    for cohort in WITH_FOLDS:
+    subsets["similarity_alone"] = ["similarity"]
+    found = {}
+    for cohort in EIGHTEEN:
+        means = fold_means(cohort, vote={"subsets": subsets})
+        found[cohort] = means["c_index"][["vote", "no_graph", "clinical", *subsets]].to_dict()
+        found[cohort]["integrated_brier"] = means["integrated_brier", "vote"]
+    table = pd.DataFrame(found).T
+    row("cohort", *table)
+    for name, values in pd.concat([table, table.mean().to_frame("mean").T]).iterrows():
+        row(name, *map("{:.4f}".format, values))
+
+
+def peers():
+    """scikit-survival's integrated Brier scores."""
+    for cohort in EIGHTEEN[:6]:
         config = with_folds(cohort)
-        (task,) = config["tasks"].values()
-        fold, found, peers = config["clinical"]["path"]["fold"], [], []
-        for number in fold.unique():
-            split = {"column": "fold", "test": number}
-            found.append(run(config, split=split, vote={"subsets": subsets}, evaluation={"bootstrap": 0}).metrics)
-            peers.append(peer_briers(config, task, (fold == number).to_numpy()))
-        means = pd.concat(found).groupby(["measure", "model"])["value"].mean()
-        c_indices[cohort] = means["c_index"][["vote", "clinical", "no_graph", *subsets]]
-        briers[cohort] = pd.Series(
-            [means["integrated_brier", "vote"], *np.mean(peers, axis=0)], ["psn", "elastic-net Cox", "survival forest"]
-        )
-    for table in map(pd.DataFrame, (c_indices, briers)):
-        for name, values in table.assign(mean=table.mean(axis=1)).iterrows():
-            row(name, *map("{:.3f}".format, values))
+        (task,), fold = config["tasks"].values(), config["clinical"]["path"]["fold"]
+        found = [peer_briers(config, task, (fold == number).to_numpy()) for number in fold.unique()]
+        row(cohort, *map("{:.3f}".format, np.mean(found, axis=0)))
 
 
 def seeds():
     """How far the first table moves with the seed alone."""
-    for seed in range(5):
-        means = []
-        for config in map(with_folds, WITH_FOLDS):
-            found = pd.concat(
-                run(config, seed=seed, split={"column": "fold", "test": number}, evaluation={"bootstrap": 0}).metrics
-                for number in config["clinical"]["path"]["fold"].unique()
-            )
-            means.append(found.query("model == 'vote' and measure == 'c_index'")["value"].mean())
-        row(seed, *map("{:.4f}".format, [*means, np.mean(means)]))
+    for seed in range(1, 3):
+        row(seed, f"{np.mean([fold_means(cohort, seed=seed)['c_index', 'vote'] for cohort in EIGHTEEN]):.4f}")
 
 
 def splits():
@@ -200,4 +212,4 @@ def transfer():
 
 logging.getLogger("psn").setLevel(logging.ERROR)
 for part in sys.argv[1:]:
-    {own.__name__: own for own in (folds, seeds, splits, coverage, permuted, transfer)}[part]()
+    {own.__name__: own for own in (folds, peers, seeds, splits, coverage, permuted, transfer)}[part]()

@@ -11,19 +11,14 @@ from timing import row  # isort: skip
 
 import numpy as np
 import pandas as pd
+from votes import fit_of_votes, planned
 
 from psn.analyses import tables
 from psn.analyses.evaluation import scores
 from psn.analyses.layer_worth import layer_worth
-from psn.config.loading import load_config
 from psn.engine.running import value_of
 from psn.engine.steps import Step
-from psn.errors import Problems
 from psn.pipeline import voting
-from psn.readers.cohort import read_cohort
-from psn.study.fit_plan import FitPlan
-from psn.study.plan import StudyPlan
-from psn.study.roster import Roster, rosters_of
 
 FRESH = 1000  # further patients, on whom each fold's model shows its true score
 
@@ -65,18 +60,6 @@ def cohort(situation, seed):
     return config, clinical[n:], {name: table[table.index.isin(ids[n:])] for name, table in layers.items()}
 
 
-def planned(source):
-    problems = Problems()
-    config, fault = load_config(source, None, problems)
-    return StudyPlan(config, fault, read_cohort(config, [], problems), None)
-
-
-class Votes(Roster):
-    @property
-    def models(self):
-        return list(self.votes)
-
-
 def _true_score(task, outcome, evaluation, *held_out):
     scorer = task.scorer(outcome, evaluation.model_copy(update={"bootstrap": 0}), 0)
     return np.mean([scorer.score([one])[task.headline][0] for one in held_out])
@@ -84,9 +67,8 @@ def _true_score(task, outcome, evaluation, *held_out):
 
 def one_cohort(situation, seed):
     config, clinical, layers = cohort(situation, seed)
-    study = planned(config)
-    (roster,) = rosters_of(study.config, study.tasks, study.feature_names, study.fault).values()
-    fit, task = FitPlan(study, {"task": Votes(roster.voters, roster.votes)}), study.config.tasks["task"]
+    fit = fit_of_votes(config)
+    study, task = fit.study, fit.study.config.tasks["task"]
     fresh = planned(config | {"clinical": config["clinical"] | {"path": clinical}, "layers": layers})
     patients, everyone = fresh.graph.patients(fresh.cohort.patients), Step.given(fresh.cohort.patients)
     held_out = [

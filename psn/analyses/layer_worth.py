@@ -15,13 +15,17 @@ from psn.tasks.base import Resampled
 
 def layer_worth(fit: FitPlan, task: str) -> Iterator[Step]:
     """Transductive test patients are nodes, whose layers have shaped the graph and cannot be taken from them."""
-    config, tested = fit.study.config, fit.study.tested(task)
+    config, roster, tested = fit.study.config, fit.rosters[task], fit.study.tested(task)
     if fit.study.transductive or not len(tested.patients):
         return
     scorer, votes = scorer_step(config, config.tasks[task], tested), [fit.vote(trial, task) for trial in fit.trials]
     whole = Step(score, scorer, *(trial.held_out(vote) for trial, vote in zip(fit.trials, votes, strict=True)))
-    for name in fit.rosters[task].inputs:
-        test_sets = [trial.held_out(vote, without=name) for trial, vote in zip(fit.trials, votes, strict=True)]
+    for name in roster.inputs:
+        if [layer for layer in roster.inputs if layer] == [name]:
+            # Voters that join the only layer with covariates would fall silent, and it would get their credit.
+            test_sets = [trial.held_out(trial.model(task, roster, "clinical")) for trial in fit.trials]
+        else:
+            test_sets = [trial.held_out(vote, without=name) for trial, vote in zip(fit.trials, votes, strict=True)]
         lacking = Step(score, scorer, *test_sets, stage="scores")
         yield Step(_worth, task, input_label(name, list(config.layers)), config.tasks[task].headline, whole, lacking)
 
