@@ -189,13 +189,16 @@ def transfer():
     sample = Resamples(time, event, resample_counts(len(time), 1000, 0))
     for adapt in (False, True):
         new = study.predict({"mrna": genes}, clinical, adapt=adapt).loc[clinical.index]
-        curves = study.survival_curves(new).pivot_table("survival", "sample_id", "time").loc[clinical.index]
+        curves = (
+            study.survival_curves(new).pivot(index="sample_id", columns="time", values="survival").loc[clinical.index]
+        )
         survival = np.array([np.interp(sample.brier_times, curves.columns, own) for own in curves.to_numpy()])
         c_index = "{:.3f} ({:.2f}–{:.2f})".format(
             *interval(concordance(time, event, new["efs_risk"].to_numpy(), sample.counts))
         )
         flags = new["flags"].str.split(";").explode().value_counts().to_dict()
-        row(adapt, c_index, f"{sample.integrated_brier(survival)[0]:.3f}", flags)
+        brier = "withheld" if np.isnan(survival).all() else f"{sample.integrated_brier(survival)[0]:.3f}"
+        row(adapt, c_index, brier, flags)
 
 
 logging.getLogger("psn").setLevel(logging.ERROR)

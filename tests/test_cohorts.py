@@ -41,6 +41,9 @@ def test_a_model_carries_over_to_another_platform_with_adapt(shared):
         "evaluation": {"mode": "none"},
     }
     study = psn.run(config, progress=False)
-    assert study.predict({"mrna": genes})["flags"].str.contains("batch_shift:mrna").all()
+    as_given = study.predict({"mrna": genes})
+    assert as_given["flags"].str.contains("batch_shift:mrna").all()
+    assert as_given["efs_restricted_mean"].isna().all()
+    assert as_given["efs_risk"].nunique() == len(genes)
     risk = study.predict({"mrna": genes}, adapt=True).loc[clinical.index, "efs_risk"]
     assert concordance(clinical["pfs_days"].to_numpy(), clinical["pfs_event"].to_numpy(bool), risk.to_numpy())[0] > 0.7

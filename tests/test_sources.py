@@ -135,6 +135,10 @@ def test_sequencing_deeper_changes_no_prediction(options):
     assert "normalised for depth by the median of ratios" in notes(study)
     with pytest.raises(InputError, match="trained on raw counts"):
         study.predict({"rna": np.log2(1.5 + new)})
+    logged = np.log2(1.5 + new[:1])
+    logged.iloc[:, ::4] = 1  # the logarithm of a single read is whole
+    with pytest.raises(InputError, match="trained on raw counts"):
+        study.predict({"rna": logged})
 
 
 def test_summary_rows_and_excels_dates_are_no_genes(tmp_path):

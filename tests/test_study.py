@@ -47,7 +47,7 @@ def test_results_have_the_documented_shape_and_find_the_planted_signal(fitted):
         *("os_risk", "os_time", "os_time_lower", "os_restricted_mean", "os_survival_730"),
         *("os_risk_sd", "os_risk_sd_lacking"),
         *("subtype_label", "subtype_prob_A", "subtype_prob_B", "subtype_prob_C", "subtype_score", "subtype_score_sd"),
-        *("layers_used", "flags"),
+        *("layers_used", "missing_features", "flags"),
     ]
     test = config["clinical"]["path"].query("set == 'test'")
     assert list(study.predictions.index) == list(test.index)

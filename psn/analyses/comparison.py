@@ -13,6 +13,8 @@ from psn.engine.running import Runner
 from psn.engine.steps import Failure, Step, kept_behind
 from psn.errors import InputError, Problems, examples
 from psn.measures.bootstrap import interval
+from psn.pipeline.batch_check import batch_notes
+from psn.pipeline.voting import trusted
 from psn.store.manifest import Manifest, Results
 from psn.study.checks import check_memory, check_tasks
 from psn.study.command import Build
@@ -48,6 +50,7 @@ class Compare(Build):
         outputs, manifest = self.planned()
         self.keep_fit(runner.store, manifest)
         manifest = outputs.completed(manifest, runner)
+        self._warn_of_batch(runner)
         cells = {cell: self._cell(cell) for cell in dict.fromkeys(self.pipelines.values())}
         job = runner.run(cells.values(), tolerant=True)
         scores = {cell: job[step] for cell, step in cells.items()}
@@ -62,6 +65,12 @@ class Compare(Build):
         runner.run([tables])
         manifest.comparison = Results(tables.key, kept_behind([tables, *cells.values()]))
         return manifest
+
+    def _warn_of_batch(self, runner: Runner) -> None:
+        if self.config.split and (flags := self.study.graph.batch(self.test_sets[0], self.study.transductive).flags):
+            notes = Step(batch_notes, [*self.config.layers, *self.config.all_covariates], flags)
+            for note in runner.run([notes])[notes]:
+                log.warning("%s.", note.text)
 
     def _trials(self, variant: Variant) -> list[Trial]:
         study, config = self.study, self.grid.config_of(variant)
@@ -95,5 +104,5 @@ def _scored(scorer: Scorer, headline: str, *test_sets: HeldOut) -> tuple[dict[st
     """Every measure with its interval, and the headline measure in each resample."""
     if not all(held_out.is_supported for held_out in test_sets):
         raise InputError("no voter could score a test patient: too few patients have its inputs and an outcome.")
-    resampled = scorer.score(test_sets)
+    resampled = trusted(scorer.score(test_sets), test_sets)
     return {measure: interval(values) for measure, values in resampled.items()}, resampled[headline]

@@ -10,6 +10,7 @@ from psn.config.schema import Config
 from psn.engine.steps import Step
 from psn.measures.bootstrap import interval
 from psn.outcomes import Outcome
+from psn.pipeline.voting import trusted
 from psn.study.fit_plan import FitPlan
 from psn.study.roster import BASELINES
 from psn.tasks.base import HeldOut, Resampled, Scorer, Task
@@ -41,7 +42,7 @@ def _scorer(task: Task, tested: Outcome, evaluation: EvaluationSettings, seed: i
 
 
 def score(scorer: Scorer, *test_sets: HeldOut) -> Resampled:
-    return scorer.score(test_sets)
+    return trusted(scorer.score(test_sets), test_sets)
 
 
 def metric_rows(task: str, model: str, resampled: Resampled) -> Tables:
@@ -50,6 +51,8 @@ def metric_rows(task: str, model: str, resampled: Resampled) -> Tables:
 
 
 def _tables_of_kind(task: str, model: str, scorer: Scorer, *test_sets: HeldOut) -> Tables:
+    if any(held_out.is_shifted for held_out in test_sets):  # these tables rest on more than a ranking
+        return {}
     return tables.labelled(task, model, scorer.tables(test_sets, is_vote=model == "vote"))
 
 

@@ -13,6 +13,11 @@ from psn.tasks.kinds import TASKS
 log = logging.getLogger("psn")
 
 _MOST_MODELS = 20  # the rest are in metrics.csv and the report
+_REMARKS = {
+    "batch_shift": " Only their ranking is given: probabilities, labels and times are left empty. If they were "
+    "measured on another scale, use --adapt.",
+    "other_scale": " That input is not used. Give it in the training data's unit, and logged only if those were.",
+}
 
 
 def _table(table: pd.DataFrame) -> None:
@@ -69,5 +74,6 @@ def predicted(table: pd.DataFrame, output: Path) -> None:
     print(f"Wrote predictions for {len(table)} patients to {output}")
     for flag, count in table["flags"].str.split(";").explode().value_counts().items():
         if flag:
-            remedy = " If they were measured on another scale, use --adapt." if flag.startswith("batch_shift") else ""
-            log.warning("%d of them are flagged %s.%s", count, flag, remedy)
+            log.warning("%d of them are flagged %s.%s", count, flag, _REMARKS.get(flag.partition(":")[0], ""))
+    if "missing_features" in table and len(lacking := table.loc[table["missing_features"] != "", "missing_features"]):
+        print(f"{len(lacking)} of them lack features. {terminal.cell(lacking.index[0])} lacks, of {lacking.iloc[0]}.")

@@ -72,6 +72,7 @@ def load_config(source: str | Path | Mapping[str, Any], preset: str | None, prob
                 find("featurizer", featurizer, place, fault), options, place, fault
             )
     _check_tasks(config, fault, problems)
+    _check_categorical(config, fault, problems)
     return config, fault
 
 
@@ -143,3 +144,11 @@ def _check_tasks(config: Config, fault: Fault, problems: Problems) -> None:
                 problems.add(
                     fault(["tasks", name], f"its own outcome {leaked[0]!r} is among {role}. Leave it out there.")
                 )
+
+
+def _check_categorical(config: Config, fault: Fault, problems: Problems) -> None:
+    for name in config.categorical:
+        if name not in config.all_covariates:
+            problem = f"{name!r} is no covariate. Add it to `covariates`, or leave it out here."
+            hint = suggestion(name, config.all_covariates) if config.all_covariates else ""
+            problems.add(fault(["clinical", "categorical"], f"{problem} {hint}".strip()))

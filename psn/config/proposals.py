@@ -35,6 +35,7 @@ _BASELINE = {
     "mycn",
     "bmi",
 }
+_AMOUNTS = {"age", "bmi", "karnofsky", "count", "number", "size", "score"}
 _TIMES = {"time", "day", "days", "month", "months", "year", "years", "survival", "futime", "followup"}
 _EVENTS = {"event", "status", "bin", "ind", "death", "dead", "died", "vital", "fustat", "progression", "relapse"}
 _ENDPOINTS = {"os", "pfs", "dfs", "efs", "dss", "pfi", "dfi", "rfs", "dmfs", "mfs", "ttt"}
@@ -136,11 +137,15 @@ def propose(table: pd.DataFrame, changing: Sequence[str] = ()) -> Proposal:
             chosen.setdefault(min(kinds), name)
     covariates = list(chosen.values())
     proposal.clinical.append(f"  covariates: {_yaml(covariates)}")
+    if codes := [name for name in covariates if _holds_codes(table[name])]:
+        proposal.clinical.append(f"  categorical: {_yaml(codes)}  # numbers that look like codes, not amounts")
     if others := [name for name in table if name not in [*used, *covariates, split.get("column")]]:
         proposal.clinical += [
             "  # Add one of the other columns only if it is known before the outcome:",
             f"  # {_yaml(others[:40])}",
         ]
+        if codes := [name for name in others[:40] if _holds_codes(table[name])]:
+            proposal.clinical.append(f"  # Of those, these would also belong under `categorical`: {_yaml(codes)}")
     for name, column in table.items():
         if (
             _words(name) & {"patient", "individual", "subject", "donor"}
@@ -155,6 +160,13 @@ def propose(table: pd.DataFrame, changing: Sequence[str] = ()) -> Proposal:
         f"split: {_yaml(split)}" if split else "# Without a `split`, scores come from cross-validation."
     )
     return proposal
+
+
+def _holds_codes(column: pd.Series) -> bool:
+    """A few whole numbers that recur. Two values, or any text, give the same model whether declared or not."""
+    numbers = pd.to_numeric(column.dropna(), errors="coerce")
+    is_amount = _words(str(column.name)) & (_AMOUNTS | _TIMES)
+    return not is_amount and (numbers % 1 == 0).all() and 2 < numbers.nunique() <= min(12, len(numbers) / 3)
 
 
 def _is_encodable(column: pd.Series) -> bool:

@@ -41,8 +41,8 @@ def fit_batches(name: str, factors: list[str], covariates: list[str], *inputs: A
     return BatchCorrection(name, factors, covariates).fit(*inputs)
 
 
-def fit_covariates(columns: list[str], log_skewed: bool, table: pd.DataFrame) -> PreparedLayer:
-    return PreparedLayer("covariates", log="auto" if log_skewed else False, mixed=True).fit(table[columns])
+def fit_covariates(columns: list[str], categorical: list[str], log_skewed: bool, table: pd.DataFrame) -> PreparedLayer:
+    return PreparedLayer("covariates", log="auto" if log_skewed else False, mixed=True).fit(table[columns], categorical)
 
 
 def fit_reduction(plugin: dict[str, Any], profiles: Profiles, outcome: Outcome | None) -> Reduction:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
@@ -13,11 +12,11 @@ from psn.engine.workspace import Workspace
 from psn.errors import InputError, suggestion
 from psn.explain import sheets
 from psn.explain.lookup import Sheets
-from psn.pipeline import sheet_steps
+from psn.pipeline import batch_check, sheet_steps
 from psn.pipeline.parts import CLINICAL, Part, Patients, batches_of
 from psn.pipeline.reasons import Reasons, reasons_step
 from psn.prepare import adaptation
-from psn.prepare.depth import DepthNormalization, whole_share
+from psn.prepare.depth import WHOLE_SHARE, whole_share
 from psn.readers.cohort import Opened, all_patients, check_ids, choose_samples, open_file, read_layer
 from psn.readers.cohort_settings import ClinicalSettings, LayerSettings
 from psn.readers.layers import LayerFile
@@ -64,6 +63,7 @@ class Newcomers:
         self.tables = dict.fromkeys([CLINICAL, *manifest.layers, *map(batches_of, manifest.layers)], nobody)
         self.flags: dict[str, pd.Index] = {}
         self._read(layers, clinical, adapt)
+        covariates = self._checked_covariates()
         patients = all_patients(*self.tables.values())
         if not len(patients):
             raise InputError("There are no patients. Give at least one layer, as in --layer NAME=FILE.")
@@ -72,8 +72,19 @@ class Newcomers:
                 raise InputError(f"The given tables have no patient {only!r}. {suggestion(only, patients)}")
             patients = patients[patients == only]
             self.tables = {name: table[table.index == only] for name, table in self.tables.items()}
-        self.tables[CLINICAL] = self.tables[CLINICAL].reindex(patients)
-        self.patients = Patients({name: Step.given(table) for name, table in self.tables.items()})
+        self.facts = self.tables[CLINICAL].reindex(patients)
+        self.tables[CLINICAL] = covariates.reindex(patients)
+        if manifest.fit:
+            self.flags = {"training_patient": store.load(manifest.fit.trained_on), **self.flags}
+        flags = Step.given(dict(reversed(self.flags.items())))
+        self.patients = Patients({name: Step.given(table) for name, table in self.tables.items()}, flags=flags)
+
+    def _checked_covariates(self) -> pd.DataFrame:
+        training = self.store.load(self.manifest.covariates).loc[self.store.load(self.manifest.nodes)]
+        codes = self.manifest.clinical_settings.get("categorical", [])
+        checked = batch_check.checked_covariates(self.tables[CLINICAL], training, codes)
+        self.flags |= checked.flags
+        return checked.table
 
     def _settings(self, trained: dict[str, Any], source: Source) -> dict[str, Any]:
         """A new file is laid out in its own way, but its IDs, samples and values are treated as in training."""
@@ -122,30 +133,31 @@ class Newcomers:
         if settings.similarity == "gower":
             return
         training = known[known.index.isin(self.store.load(self.manifest.nodes))]
-        if depth := self._depth(name):  # deeper sequencing is no other scale
-            if not adapt and whole_share(table.to_numpy()) < 0.1 and whole_share(training.to_numpy()) > 0.9:
+        depth, prepared, correction = (self._fitted(action, name) for action in batch_check.PREPARATION)
+        if not adapt:
+            if depth and whole_share(table.to_numpy()) < WHOLE_SHARE and whole_share(training.to_numpy()) > 0.9:
                 raise InputError(
                     f"{describe(source, name)} holds fractions, and the study was trained on raw counts. Give the raw "
                     "counts, or adapt a whole batch."
                 )
+            checked = batch_check.checked_layer(table, layer.annotations, training, depth, prepared, correction)
+            self.tables[name] = checked.table
+            self.flags |= checked.flags
+            return
+        if depth:  # deeper sequencing is no other scale
             table, training = (own.div(depth.size_factors(own), axis=0) for own in (table, training))
         batch = table.dropna(how="all")
-        if adapt and len(batch) < adaptation.FEWEST:
+        if len(batch) < adaptation.FEWEST:
             raise InputError(
                 f"{describe(source, name)} has {len(batch)} patients, and adapting needs {adaptation.FEWEST} or more. "
                 "Add other patients from the same platform."
             )
-        if adapt:
-            self.tables[batches_of(name)] = layer.annotations[[]]  # which leaves no batch to correct
-            self.tables[name], self.flags[f"adapted:{name}"] = adaptation.adapted(table, training), batch.index
-        elif len(batch) >= adaptation.FEWEST and not settings.batch and adaptation.is_shifted(batch, training):
-            self.flags[f"batch_shift:{name}"] = batch.index
+        self.tables[batches_of(name)] = layer.annotations[[]]  # which leaves no batch to correct
+        self.tables[name], self.flags[f"adapted:{name}"] = adaptation.adapted(table, training), batch.index
 
-    def _depth(self, layer: str) -> DepthNormalization | None:
+    def _fitted(self, action: str, layer: str) -> Any:
         parts = (part for network in self.manifest.networks.values() for part in network.parts)
-        return next(
-            (self.store.load(part.step) for part in parts if (part.action, part.name) == ("normalize", layer)), None
-        )
+        return next((self.store.load(part.step) for part in parts if (part.action, part.name) == (action, layer)), None)
 
     def _read_clinical(self, file: TextFile, choice: SampleChoice) -> TextTable:
         """Keeps the covariates, and returns the whole table, which may also name batches."""
@@ -160,7 +172,7 @@ class Newcomers:
 
     def sheets(self, network: str, exact: bool) -> Sheets:
         """What a look-up shows of these patients in one network."""
-        facts, entry, fit = self.tables[CLINICAL], self.manifest.all_networks[network], self.manifest.fit
+        facts, entry, fit = self.facts, self.manifest.all_networks[network], self.manifest.fit
         ids, cohort = Step.given(facts.index), Step.given(self.store.load(self.manifest.covariates).index)
 
         def attaching(name: str) -> Part:
@@ -195,9 +207,4 @@ class Newcomers:
             if explain and task.explainer
         }
         job = execute([predicted, *explained.values()], space=Workspace(cpu_count()))
-        table = job[predicted]
-        for flag, who in {"training_patient": self.store.load(fit.trained_on), **self.flags}.items():
-            table["flags"] = np.where(
-                table.index.isin(who), (f"{flag};" + table["flags"]).str.rstrip(";"), table["flags"]
-            )
-        return table, {name: job[step] for name, step in explained.items()}
+        return job[predicted], {name: job[step] for name, step in explained.items()}

@@ -13,6 +13,8 @@ import pandas as pd
 from psn.engine.steps import Step
 from psn.graph import Edges
 from psn.networks.fusion import onto
+from psn.pipeline.batch_check import shifted_in
+from psn.pipeline.missing import count_missing
 from psn.pipeline.predictions import tabulate, vote_on
 from psn.prepare.layer import Profiles
 from psn.store.folder import Store
@@ -91,11 +93,14 @@ class Patients:
         They are the graph's nodes, so their edges are their own and not attached.
     in_graph
         They also take their features from the graph, not by extension.
+    flags
+        What was found of them as a batch, if they were looked at as one.
     """
 
     tables: Mapping[str, Step]
     are_nodes: bool = False
     in_graph: bool = False
+    flags: Step | None = None
     _outputs: dict[int, Step] = field(default_factory=dict)
 
     def without(self, source: str) -> "Patients":
@@ -103,7 +108,13 @@ class Patients:
         emptied = {
             name: Step(_emptied, name, table) for name, table in self.tables.items() if name.partition("/")[0] == source
         }
-        return Patients({**self.tables, **emptied})
+        return Patients({**self.tables, **emptied}, flags=self.flags)
+
+    def shifted(self, *parts: "Part | str") -> Step | None:
+        """Those of them for whom these parts read a layer of a shifted batch."""
+        behind = (own for part in parts if isinstance(part, Part) for own in part.upstream())
+        layers = sorted({part.name for part in behind if part.action == "prepare"})
+        return Step(shifted_in, layers, self.flags) if self.flags else None
 
     def through(self, part: Part | str) -> Step:
         """The step that gives what a part makes of these patients."""
@@ -114,11 +125,17 @@ class Patients:
                 self._outputs[part.key] = Step(_own_edges, part.fitted)
             else:
                 action = _in_graph_features if part.action == "extend" and self.in_graph else ACTIONS[part.action]
-                inputs = map(self.through, part.inputs)
+                inputs = [*self._of_batch(part), *map(self.through, part.inputs)]
                 self._outputs[part.key] = Step(
                     action, part.fitted, *inputs, about=part.name, keep=part.action == "score"
                 )
         return self._outputs[part.key]
+
+    def _of_batch(self, part: Part) -> list[Any]:
+        """What an action is told of the batch, before its inputs."""
+        if part.action == "vote":
+            return [self.shifted(part)]
+        return [self.flags or {}] if part.action == "tabulate" else []
 
 
 def _emptied(name: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -175,5 +192,6 @@ ACTIONS: dict[str, Callable[..., Any]] = {
     "pick": _pick,
     "score": _score,
     "vote": vote_on,
+    "count_missing": count_missing,
     "tabulate": tabulate,
 }

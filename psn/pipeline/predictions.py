@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from psn.graph import Edges
+from psn.pipeline.missing import Missing
 from psn.prepare.layer import Profiles
 from psn.tasks.scores import Scores
 
@@ -23,11 +24,12 @@ class Prediction:
 
 
 def predicted(
-    vote: Any, patients: pd.Index, scores: Sequence[Scores]
+    vote: Any, patients: pd.Index, scores: Sequence[Scores], shifted: pd.Index | None = None
 ) -> tuple[list[Scores], pd.DataFrame, dict[str, np.ndarray]]:
     """The scores that count for these patients, the vote's columns, and a mask for each flag.
 
     Where no path in any network leads from a patient to a known outcome, its layers are not heard.
+    Patients of a `shifted` batch get their ranking alone.
     """
     voters = [voter.of(patients) for voter in scores]
     reach = np.array([np.zeros(len(patients)), *(voter.reach for voter in voters if voter.reach is not None)])
@@ -35,33 +37,54 @@ def predicted(
     if cut_off.any():
         voters = [voter.without_layers(cut_off) for voter in voters]
     columns, flags = vote.predict(list(map(vote.reads, voters)), len(patients))
+    if shifted is not None and (withheld := patients.isin(shifted)).any():
+        columns = vote.ranking_only(list(map(vote.reads, voters)), columns, withheld)
+        flags = {flag: rows if flag == "unsupported" else rows & ~withheld for flag, rows in flags.items()}
     return voters, columns.set_axis(patients), flags | {"unsupported": flags["unsupported"] | cut_off}
 
 
-def vote_on(vote: Any, clinical: pd.DataFrame, *scores: Scores) -> Prediction:
+def vote_on(vote: Any, shifted: pd.Index | None, clinical: pd.DataFrame, *scores: Scores) -> Prediction:
     """For every row of the clinical table, which lists all patients."""
-    voters, columns, flags = predicted(vote, clinical.index, scores)
+    voters, columns, flags = predicted(vote, clinical.index, scores, shifted)
     flagged = {flag: clinical.index[rows] for flag, rows in flags.items()}
     return Prediction(columns, flagged, *vote.explain(list(map(vote.reads, voters)), columns))
 
 
-def tabulate(names: list[str], clinical: pd.DataFrame, *outputs: Prediction | Profiles | Edges) -> pd.DataFrame:
-    """The table that users get, from each task's prediction and the layers and networks behind it."""
+def tabulate(
+    names: list[str],
+    of_batch: dict[str, pd.Index],
+    clinical: pd.DataFrame,
+    *outputs: Prediction | Profiles | Edges | Missing,
+) -> pd.DataFrame:
+    """The table that users get, from each task's prediction and the layers and networks behind it.
+
+    `of_batch` has the flags that were given before the patients went through any part.
+    """
     patients, tables = clinical.index, []
     used: dict[str, pd.Index] = {}
-    flags: dict[str, pd.Index] = {}
+    flags, missing = dict(of_batch), []
     for name, output in zip(names, outputs, strict=True):
         if isinstance(output, Prediction):
             tables.append(output.columns.add_prefix(f"{name}_"))
             flags |= {f"{flag}:{name}": who for flag, who in output.flags.items()}
         elif isinstance(output, Edges):
             flags[f"no_neighbours:{name}"] = output.patients[~output.linked]
+        elif isinstance(output, Missing):  # it comes after its layer, whose count knows no weights
+            flags[f"many_missing_features:{name}"] = output.many
+            missing.append((f"{name}: " + output.counts + ";").reindex(patients, fill_value=""))
         else:
             flags |= output.flags
             used |= {name: output.values.index} if name else {}
     layers_used = _listed(used, patients)
     flags["no_layers"] = patients[(layers_used == "") & bool(used)]
-    return pd.concat(tables, axis=1).assign(layers_used=layers_used, flags=_listed(flags, patients))
+    for flag, who in of_batch.items():
+        flags[flag] = who.union(flags[flag])
+        if (blanked := flag.replace("other_scale:", "missing_value:")) != flag and blanked in flags:
+            flags[blanked] = flags[blanked].difference(who)
+    table = pd.concat(tables, axis=1).assign(layers_used=layers_used)
+    if missing:
+        table["missing_features"] = np.array(["".join(row)[:-1] for row in zip(*missing, strict=True)], object)
+    return table.assign(flags=_listed(flags, patients))
 
 
 def _listed(members: dict[str, pd.Index], patients: pd.Index) -> np.ndarray:

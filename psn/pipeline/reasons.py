@@ -90,7 +90,14 @@ class Reasons:
 def reasons_step(explainer: Part, patients: Patients, among: pd.Index | None = None) -> Step:
     """An explainer's inputs are the vote, and then the layers and covariates behind it."""
     vote, *tables = (part for part in explainer.inputs if isinstance(part, Part))
-    return Step(_reasons, explainer.fitted, evidence_step(vote, tables, patients), among, about=explainer.name)
+    return Step(
+        _reasons,
+        explainer.fitted,
+        evidence_step(vote, tables, patients),
+        among,
+        patients.shifted(vote),
+        about=explainer.name,
+    )
 
 
 def input_label(name: str, layers: Sequence[str]) -> str:
@@ -98,10 +105,13 @@ def input_label(name: str, layers: Sequence[str]) -> str:
     return name or ("covariates" if "clinical" in layers else "clinical")
 
 
-def _reasons(surrogates: Surrogates, evidence: Evidence, among: pd.Index | None) -> Reasons:
+def _reasons(surrogates: Surrogates, evidence: Evidence, among: pd.Index | None, shifted: pd.Index | None) -> Reasons:
     patients = evidence.patients if among is None else among
     width = sum(table.shape[1] for table in evidence.tables.values())
-    parts = [_Batch(surrogates, evidence, patients[rows]).reasons() for rows in row_blocks(len(patients), width, 512)]
+    parts = [
+        _Batch(surrogates, evidence, patients[rows], shifted).reasons()
+        for rows in row_blocks(len(patients), width, 512)
+    ]
 
     def joined(name: str) -> InputReasons:
         batches = [part.inputs[name] for part in parts]
@@ -120,9 +130,11 @@ def _reasons(surrogates: Surrogates, evidence: Evidence, among: pd.Index | None)
 class _Batch:
     """The contributions for as many patients as fit in a dense table."""
 
-    def __init__(self, surrogates: Surrogates, evidence: Evidence, patients: pd.Index) -> None:
+    def __init__(
+        self, surrogates: Surrogates, evidence: Evidence, patients: pd.Index, shifted: pd.Index | None
+    ) -> None:
         self.surrogates, self.evidence, self.patients = surrogates, evidence, patients
-        scores, columns, _ = predicted(evidence.vote, patients, evidence.scores)
+        scores, columns, _ = predicted(evidence.vote, patients, evidence.scores, shifted)
         self.pulls, self.direction = evidence.vote.pulls(scores, columns), evidence.vote.direction(columns)
         self.has = {name: patients.isin(table.index) for name, table in evidence.tables.items()}
         self.standardised = {name: surrogates.standardised(name, evidence, patients) for name in evidence.tables}

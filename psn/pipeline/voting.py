@@ -1,6 +1,7 @@
 """Fitting voters and votes, and applying a vote to patients whom it has not seen. Each function is one step."""
 
 import copy
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from psn.pipeline.predictions import Prediction, predicted, vote_on
 from psn.pipeline.similarity_voter import SimilarityVoter
 from psn.pipeline.voter import Input, Voter
 from psn.pipeline.voter_spec import VoterSpec
-from psn.tasks.base import HeldOut
+from psn.tasks.base import HeldOut, Resampled
 from psn.tasks.scores import Scores
 from psn.tasks.vote import Vote
 
@@ -43,10 +44,21 @@ def fit_vote(unfitted: Vote, outcome: Outcome, *out_of_fold: list[Scores]) -> Vo
     return vote.fit([vote.reads(Scores.joined(scores)) for scores in out_of_fold], np.tile(outcome.y, repeats))
 
 
-def held_out(vote: Vote, test: pd.Index, *scores: Scores) -> HeldOut:
-    return HeldOut(predicted(vote, test, scores)[1], vote, any(len(voter.patients) for voter in scores))
+def held_out(vote: Vote, test: pd.Index, shifted: pd.Index | None, *scores: Scores) -> HeldOut:
+    is_supported, is_shifted = any(len(voter.patients) for voter in scores), shifted is not None and len(shifted) > 0
+    return HeldOut(predicted(vote, test, scores)[1], vote, is_supported, is_shifted)
+
+
+def trusted(measures: Resampled, test_sets: Sequence[HeldOut]) -> Resampled:
+    """Of a shifted test set, all measures but those of its ranking are undefined."""
+    if not any(held_out.is_shifted for held_out in test_sets):
+        return measures
+    kept = test_sets[0].vote.ranking_measures
+    return {
+        name: values if name.startswith(kept) else np.full(len(values), np.nan) for name, values in measures.items()
+    }
 
 
 def out_of_fold_prediction(vote: Vote, outcome: Outcome, *out_of_fold: list[Scores]) -> Prediction:
     """For training patients: the vote over scores from models that were fitted without them."""
-    return vote_on(vote, pd.DataFrame(index=outcome.patients), *(repeats[0] for repeats in out_of_fold))
+    return vote_on(vote, None, pd.DataFrame(index=outcome.patients), *(repeats[0] for repeats in out_of_fold))

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from psn.prepare.scales import ColumnScales, is_graded
 from psn.scaling import Scaler
 
 FEWEST = 10  # patients; a smaller batch says too little about its own distribution
+_ANOTHER_UNIT = 10  # a factor; months against years are 12
 
 
 def is_shifted(batch: pd.DataFrame, training: pd.DataFrame) -> bool:
@@ -19,6 +21,19 @@ def is_shifted(batch: pd.DataFrame, training: pd.DataFrame) -> bool:
     # Skewed features have a small spread in most small samples, so the bar is higher for those.
     stretch, slack = np.median(theirs.scale_ * theirs.varies_ / ours.scale_), 2 + 20 / len(batch)
     return bool(shift > 1 or not 1 / slack < stretch < slack)
+
+
+def is_in_another_unit(batch: np.ndarray, training: np.ndarray) -> bool:
+    """Of one covariate: most of its values are impossible, or its median and upper decile are both off tenfold.
+
+    Patients who are merely older or sicker are on the same scale, and a model is there to tell so.
+    """
+    batch, training = (values[np.isfinite(values) & (values != 0)] for values in (batch, training))
+    if min(len(batch), len(training)) < FEWEST or not is_graded(training[:, None]).item():
+        return False
+    ratios = np.percentile(np.abs(batch), [50, 90]) / np.percentile(np.abs(training), [50, 90])
+    is_off = ColumnScales().fit(training[:, None]).is_off(batch[:, None])
+    return bool(is_off.mean() > 0.5 or ratios.min() > _ANOTHER_UNIT or ratios.max() < 1 / _ANOTHER_UNIT)
 
 
 def adapted(batch: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
@@ -36,6 +51,4 @@ def adapted(batch: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
 
 
 def _measured(training: pd.DataFrame) -> pd.Index:
-    """The columns on a scale. Calls such as mutations or copy-number states mean the same on any platform."""
-    distinct = 1 + (np.diff(np.sort(training.to_numpy(), axis=0), axis=0) > 0).sum(axis=0)
-    return training.columns[distinct > 5]
+    return training.columns[is_graded(training.to_numpy())]

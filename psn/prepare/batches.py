@@ -46,12 +46,16 @@ class BatchCorrection(Stored):
 
     def transform(self, profiles: Profiles, annotations: pd.DataFrame) -> Profiles:
         own = annotations.reindex(columns=[*self.factors, *self.covariates]).astype(object).loc[profiles.rows]
-        values, unseen = profiles.values.to_numpy(), np.zeros(len(own), bool)
+        values = profiles.values.to_numpy()
         for factor, step in zip(self.factors, self.steps_, strict=True):
             values = step.transform(values, own[factor], self._design(own))
-            unseen |= ~own[factor].isin(step.batches_).to_numpy()
         table = averaged(pd.DataFrame(values, profiles.values.index, profiles.values.columns))
-        return replace(profiles, values=table, flags={f"unseen_batch:{self.name}": own.index[unseen]})
+        return replace(profiles, values=table, flags={f"unseen_batch:{self.name}": own.index[~self.knows(own)]})
+
+    def knows(self, annotations: pd.DataFrame) -> np.ndarray:
+        """Which rows have a batch of the training patients in every factor."""
+        batches, steps = annotations.reindex(columns=self.factors), zip(self.factors, self.steps_, strict=True)
+        return np.all([batches[factor].isin(step.batches_) for factor, step in steps], axis=0)
 
     def _design(self, annotations: pd.DataFrame) -> np.ndarray:
         return self.encoder_.transform(annotations.reset_index(drop=True))[0].to_numpy(float)

@@ -11,7 +11,7 @@ from psn.stored import Stored
 
 _FEWEST_FEATURES = 20  # fewer whole numbers are more likely scores or laboratory values
 _FEWEST_COMPLETE = 10  # features without a zero, for a median of their ratios
-_WHOLE_SHARE = 0.4  # RSEM and Salmon share out ambiguous reads, which leaves many counts whole; scaling leaves none
+WHOLE_SHARE = 0.4  # RSEM and Salmon share out ambiguous reads, which leaves many counts whole; scaling leaves none
 _SAMPLED_VALUES = 2**20
 
 
@@ -28,7 +28,7 @@ def are_counts(values: np.ndarray, *, counted: bool = False) -> bool:
 
     The first two need not hold if the file shows that a program `counted` reads.
     """
-    if not values.size or not whole_share(values) >= _WHOLE_SHARE or np.fmin.reduce(values, axis=None) < 0:
+    if not values.size or not whole_share(values) >= WHOLE_SHARE or np.fmin.reduce(values, axis=None) < 0:
         return False
     if not counted and (values.shape[1] < _FEWEST_FEATURES or np.fmax.reduce(values, axis=None) <= 100):
         return False

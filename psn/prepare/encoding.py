@@ -1,5 +1,6 @@
 """Columns of text become numbers, by an encoding that is frozen on the graph's patients."""
 
+from collections.abc import Collection
 from typing import Self
 
 import numpy as np
@@ -12,27 +13,32 @@ _MOST_NUMERIC_LEVELS = 10  # stages 1, 2, 3, 4 and 4S are categories; fifty ages
 
 
 class Encoder(Stored):
-    """A column of numbers stays one; any other gets a 0/1 column per level. A gap is NaN in all of them."""
+    """A column of numbers stays one, unless it is `categorical`; any other gets a 0/1 column per level.
 
-    def fit(self, table: pd.DataFrame, name: str) -> Self:
+    A gap is NaN in all of them.
+    """
+
+    def fit(self, table: pd.DataFrame, name: str, categorical: Collection[str] = ()) -> Self:
         self.levels_: dict[str, list[str] | None] = {}
         for column, cells in table.items():
             cells = cells.dropna()
             numbers = _numbers(cells)
             words = cells[numbers.isna()]
             decimal_commas = len(words) and _numbers(words.str.replace(",", ".")).notna().all()
-            if decimal_commas or (len(words) and numbers.nunique() > _MOST_NUMERIC_LEVELS):
+            are_codes = column in categorical
+            if not are_codes and (decimal_commas or (len(words) and numbers.nunique() > _MOST_NUMERIC_LEVELS)):
                 raise InputError(
                     f"{name}: column {column!r} holds numbers, but {words.iloc[0]!r} for patient "
                     f"{words.index[0]!r}. Write numbers with a decimal point, and leave unknown cells empty."
                 )
             levels = sorted(set(_canonical(cells)))
-            if len(words) and len(levels) > max(len(cells) / 2, 20):
+            has_levels = len(words) or (are_codes and levels)
+            if has_levels and len(levels) > max(len(cells) / 2, 20):
                 raise InputError(
                     f"{name}: column {column!r} has {len(levels)} different values among {len(cells)} patients, "
                     f"such as {examples(levels, 3)}. Group them into categories, or leave the column out."
                 )
-            self.levels_[column] = levels if len(words) else None
+            self.levels_[column] = levels if has_levels else None
         return self
 
     @property

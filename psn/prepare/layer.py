@@ -1,5 +1,6 @@
 """A layer's frozen preparation: encoding, dropped features, logarithm and the range seen in training."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -9,11 +10,13 @@ import pandas as pd
 from psn.errors import InputError, examples
 from psn.notes import Note
 from psn.prepare.encoding import Encoder
+from psn.prepare.scales import ColumnScales, LayerScale
 from psn.scaling import Scaler, z_scores
 from psn.stored import Stored
 
-_MANY_MISSING = 0.2  # more of its features missing than the cohort's patients have on average
+MANY_MISSING = 0.2  # more of its features missing than the cohort's patients have on average
 _UNLIKE, _UNUSABLE = 2, 10  # times the greatest distance from the mean that a training patient has
+_FEW_CLIPPED = 0.25  # of a row's values
 _HEAVY, _KEPT = 6, 3  # robust standard deviations: a feature that reaches the first is clipped at the second
 
 
@@ -63,12 +66,13 @@ class PreparedLayer(Stored):
         self.max_zeros = max_zeros
         self.mixed = mixed
 
-    def fit(self, table: pd.DataFrame) -> Self:
+    def fit(self, table: pd.DataFrame, categorical: Collection[str] = ()) -> Self:
+        """`categorical` names the columns of a mixed table whose numbers are codes."""
         table = table.dropna(how="all")
         if len(table) < 3:
             raise InputError(f"{self.name}: only {len(table)} training patients have values; 3 are the least.")
         self.inputs_ = table.columns
-        self.encoder_ = Encoder().fit(table, self.name) if self.mixed else None
+        self.encoder_ = Encoder().fit(table, self.name, categorical) if self.mixed else None
         numbers = self.encoder_.transform(table)[0] if self.encoder_ else table
         values = numbers.to_numpy()
         gaps = np.isnan(values)
@@ -92,7 +96,9 @@ class PreparedLayer(Stored):
         if self.logged_.any():
             what = ", ".join(numbers.columns[self.kept_][self.logged_]) if self.mixed else "all values"
             self.notes_.append(Note(f"log2(1 + x) is taken of {what}"))
+        self.column_scales_ = ColumnScales().fit(values) if self.mixed else None
         values = self._logged(values)
+        self.layer_scale_ = None if self.mixed else LayerScale().fit(values)
         self.scaler_ = Scaler().fit(values)
         self.reach_ = self._distance(values).max()
         self.bounds_ = _bounds(values) if self.clip and not self.mixed else None
@@ -101,7 +107,10 @@ class PreparedLayer(Stored):
         return self
 
     def transform(self, table: pd.DataFrame) -> Profiles:
-        """Patients with no value, or with values far outside the training range, lack this layer."""
+        """Patients with no value, or with values on another scale or far outside the training range, lack this layer.
+
+        In a mixed table each column is judged alone, and such a value is a gap.
+        """
         table = table.reindex(columns=self.inputs_)
         flags, levels = {}, None
         if self.encoder_:
@@ -110,16 +119,26 @@ class PreparedLayer(Stored):
             flags |= {f"unseen_category:{column}": patients for column, patients in unseen.items()}
             levels = pd.Series(self.encoder_.level_counts, table.columns)
         values = table.to_numpy(float)[:, self.kept_]
+        if self.column_scales_:
+            off = self.column_scales_.is_off(values) | ((values < 0) & self.logged_)
+            columns = zip(table.columns[self.kept_], off.T, strict=True)
+            flags |= {f"other_scale:{column}": table.index[rows] for column, rows in columns if rows.any()}
+            values = np.where(off, np.nan, values)
         gaps = np.isnan(values)
         present = ~gaps.all(axis=1)
         impossible = ((values < 0) & self.logged_).any(axis=1)
         values = self._logged(values)
         distance = np.where(impossible, np.inf, self._distance(values))
-        usable = distance <= _UNUSABLE * self.reach_
+        usable = (distance <= _UNUSABLE * self.reach_) | bool(self.column_scales_)
+        far = ~usable & ~impossible
+        usable[far] = self._is_mended_by_clipping(values[far])
         flags[f"out_of_range:{self.name}"] = table.index[~usable]
+        if not self.mixed:
+            off = usable & (self.layer_scale_.is_off(values) if self.layer_scale_ else False)
+            flags[f"other_scale:{self.name}"], usable = table.index[off], usable & ~off
         flags[f"unlike_cohort:{self.name}"] = table.index[usable & (distance > _UNLIKE * self.reach_)]
         if not self.encoder_:
-            sparse = gaps.sum(axis=1) > (self.gap_share_ + _MANY_MISSING) * gaps.shape[1]
+            sparse = gaps.sum(axis=1) > (self.gap_share_ + MANY_MISSING) * gaps.shape[1]
             flags[f"many_missing_features:{self.name}"] = table.index[present & sparse]
         rows = present & usable
         values = values[rows]
@@ -127,6 +146,14 @@ class PreparedLayer(Stored):
             np.clip(values, *self.bounds_, out=values)
         prepared = pd.DataFrame(values, table.index[rows], table.columns[self.kept_], copy=False)
         return Profiles(prepared, levels, flags, rows)
+
+    def _is_mended_by_clipping(self, values: np.ndarray) -> np.ndarray:
+        """Which rows are out of range by a few wild values alone, such as an amplified gene's."""
+        if self.bounds_ is None or self.layer_scale_ is None:
+            return np.zeros(len(values), bool)
+        clipped = np.clip(values, *self.bounds_)
+        are_few = (np.abs(values - clipped) > 0).sum(axis=1) <= _FEW_CLIPPED * (~np.isnan(values)).sum(axis=1)
+        return are_few & (self._distance(clipped) <= _UNUSABLE * self.reach_)
 
     def _to_log(self, values: np.ndarray) -> np.ndarray:
         """A layer's features share a scale and are judged together; the columns of a mixed table one by one."""

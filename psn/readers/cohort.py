@@ -55,8 +55,7 @@ def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Pr
     What the files settle, such as whether a layer holds counts, is written into the layers' settings. So the store
     keeps it, and new patients' files are read alike.
     """
-    of_tasks = (name for task in config.tasks for name in config.covariates_of(task))
-    covariates = list(dict.fromkeys([*(config.clinical.covariates if config.clinical else []), *of_tasks]))
+    covariates = config.all_covariates
     outcome_columns = list(dict.fromkeys(column for task in config.tasks.values() for column in task.outcome_columns))
     text, table, where, group, before = None, TextTable(pd.DataFrame()), "", None, len(problems)
     if config.clinical:

@@ -15,6 +15,7 @@ class ClinicalSettings(TableSettings):
         "The column that ties specimens to one person. They stay together in folds, splits and resamples.", None
     )
     covariates: Names = key("The columns that voters may read.", [])
+    categorical: Names = key("The covariates whose numbers are codes, such as sites 1 to 4, and not amounts.", [])
 
 
 class PrepareSettings(Settings):
@@ -72,6 +73,16 @@ class CohortSettings(Settings):
     )
     tasks: dict[Name, AnyTask] = key("What to predict, by name: a `label`, or a `time` with an `event`.", {})
     split: SplitSettings | None = key("A fixed test set. Without it, outer cross-validation.", None)
+
+    @property
+    def categorical(self) -> list[str]:
+        return self.clinical.categorical if self.clinical else []
+
+    @property
+    def all_covariates(self) -> list[str]:
+        """The study's, and those of every task."""
+        of_tasks = (name for task in self.tasks for name in self.covariates_of(task))
+        return list(dict.fromkeys([*(self.clinical.covariates if self.clinical else []), *of_tasks]))
 
     def covariates_of(self, task: str) -> list[str]:
         listed = self.tasks[task].covariates

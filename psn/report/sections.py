@@ -65,7 +65,9 @@ def _coverage(study: Contents) -> pd.DataFrame:
 
 def _task(study: Contents, task: str) -> dict[str, Any]:
     is_scored = study.manifest.fitted_tasks[task].scored_patients > 0
-    drawn = [task_figures.models, *renderer_of(study, task).FIGURES] if is_scored else []
+    renderer = renderer_of(study, task)
+    of_kind = renderer.RANKING_FIGURES if task_figures.is_withheld(study, task) else renderer.FIGURES
+    drawn = [task_figures.models, *of_kind] if is_scored else []
     explaining = [
         draw for name, draw in _OF_TABLES.items() if name in study.results and task in set(study.results[name]["task"])
     ]
@@ -90,6 +92,10 @@ def _plain_summary(study: Contents, task: str) -> str:
     metrics, kind = study.metrics, TASKS[entry.kind]
     rows = metrics[(metrics["task"] == task) & (metrics["measure"] == kind.headline)].set_index("model")
     value, lower, upper = rows.loc["vote", ["value", "lower", "upper"]]
+    if task_figures.is_withheld(study, task):
+        opening += " The test patients are a shifted batch, so only their ranking is scored."
+        if pd.isna(value):
+            return opening
     if pd.isna(value):
         return f"{opening} The held-out patients' outcomes do not allow a score."
     bounds = "" if pd.isna(lower) else f", 95 % interval {lower:.2f}–{upper:.2f}"

@@ -37,6 +37,23 @@ def held_out(study: Contents, task: str, kind: str) -> pd.DataFrame:
     return table[(truth.notna() & (truth != "")).all(axis=1) & (table["basis"] == "held out")]
 
 
+def is_withheld(study: Contents, task: str) -> bool:
+    """Whether held-out patients have their ranking alone, since they are a shifted batch."""
+    flags, entry = study.predictions.get("flags", pd.Series(dtype=str)), fitted_task(study, task)
+    layers = {f"batch_shift:{part.name}" for part in entry.explainer if part.action == "prepare"}
+    return any(layers.intersection(own.split(";")) for own in flags)
+
+
+def beyond_ranking(study: Contents, task: str, kind: str) -> pd.DataFrame:
+    """`held_out`, for a figure that needs probabilities, labels or times."""
+    table = held_out(study, task, kind)
+    if is_withheld(study, task):
+        raise InputError(
+            f"The test patients are a shifted batch, so for the task {task!r} only their ranking is known."
+        )
+    return table
+
+
 def models(study: Contents, task: str) -> Figure:
     """Each model's held-out score with its 95 % interval."""
     fitted_task(study, task)

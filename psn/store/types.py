@@ -62,7 +62,10 @@ TYPES = [
     # Preparation
     StoredType("prepared_layer", "prepare.layer:PreparedLayer",
                "name missing log max_zeros mixed inputs_ encoder_ kept_ notes_ gap_share_ logged_ scaler_ reach_ "
-               "clip bounds_", [typed_notes, adding(clip=False, bounds_=None)]),
+               "clip bounds_ layer_scale_ column_scales_",
+               [typed_notes, adding(clip=False, bounds_=None), adding(layer_scale_=None, column_scales_=None)]),
+    StoredType("layer_scale", "prepare.scales:LayerScale", "columns_ scaler_ usual_ margins_"),
+    StoredType("column_scales", "prepare.scales:ColumnScales", "limits_ whole_below_"),
     StoredType("depth_normalization", "prepare.depth:DepthNormalization",
                "name features positive_only_ reference_ notes_"),
     StoredType("encoder", "prepare.encoding:Encoder", "levels_"),

@@ -64,7 +64,7 @@ def network_entry(
     study: StudyPlan, builder: NetworkBuilder, network: Part, features: dict[str, Step], task: str, outputs: Outputs
 ) -> NetworkEntry:
     graph, cohort = study.graph, study.cohort
-    test = graph.patients(cohort.test[:0] if study.transductive else cohort.test)
+    test = graph.batch(cohort.test[:0] if study.transductive else cohort.test, transductive=False)
     everyone = [graph.nodes, test]
     noting = [*(part.fitted for part in network.upstream() if part.name == network.name), *features.values()]
     from_reading = cohort.layers[builder.own_layer].notes if builder.own_layer else []

@@ -18,7 +18,7 @@ def check_tasks(study: StudyPlan, tasks: Sequence[str], problems: Problems) -> N
             problems.add(study.fault(place, problem))
         for name, column in cohort.covariates[config.covariates_of(task)].items():
             with problems:
-                Encoder().fit(column.drop(cohort.test).to_frame(), "covariates")
+                Encoder().fit(column.drop(cohort.test).to_frame(), "covariates", config.categorical)
             if training.is_restated_by(column):
                 problem = f"the covariate {name!r} is its outcome under another name. Leave it out."
                 problems.add(study.fault(place, problem))

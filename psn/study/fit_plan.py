@@ -12,9 +12,11 @@ from psn.engine.steps import Step
 from psn.explain import sheets
 from psn.notes import Note
 from psn.pipeline import predictions
+from psn.pipeline.batch_check import batch_notes
 from psn.pipeline.fitting import fit_learnt_fusion, rows_of
+from psn.pipeline.missing import fit_weights
 from psn.pipeline.parts import CLINICAL, Part
-from psn.pipeline.reasons import reasons_step
+from psn.pipeline.reasons import Reasons, reasons_step
 from psn.pipeline.voting import out_of_fold_prediction
 from psn.store.manifest import Fit, FittedTask, NetworkEntry
 from psn.study.build_plan import network_entry
@@ -61,8 +63,20 @@ class FitPlan:
         votes = [self.vote(trial, task) for task in self.tasks]
         flagging = ("prepare", "correct", "attach")
         behind = {part.key: part for vote in votes for part in vote.upstream() if part.action in flagging}
-        parts = [*votes, *behind.values()]
+        parts = [*votes, *behind.values(), *self._counting_missing(trial)]
         return Part("tabulate", Step.given([part.name for part in parts], keep=trial.graph.keep), [CLINICAL, *parts])
+
+    def _counting_missing(self, trial: Trial) -> Iterator[Part]:
+        """For each layer, by the importance that its features have in this trial's own models."""
+        importances = [
+            Step(Reasons.importance, reasons_step(trial.explainer(task, roster), trial.tasks[task].nodes))
+            for task, roster in self.rosters.items()
+        ]
+        for name, settings in self.study.config.layers.items():
+            if settings.similarity != "gower" and any(name in roster.inputs for roster in self.rosters.values()):
+                layer = trial.graph.prepared(name)
+                fitted = Step(fit_weights, name, trial.graph.nodes.through(layer), *importances, keep=trial.graph.keep)
+                yield Part("count_missing", fitted, [layer], name)
 
     def reasons_of_nodes(self, task: str) -> Step:
         """By the stored model, which was trained on most of them."""
@@ -121,6 +135,8 @@ class FitPlan:
         plan, vote = self.final.tasks[task], self.vote(self.final, task)
         voters = (plan.voter(spec).part.fitted for spec in self.rosters[task].members("vote"))
         covariates = (part.fitted for part in vote.upstream() if part.action == "prepare" and not part.name)
+        inputs = [*self.rosters[task].inputs, *self.study.config.covariates_of(task)]
+        of_batch = Step(batch_notes, inputs, self.described.patients.flags or {})
         return FittedTask(
             training_patients=len(plan.training.patients),
             scored_patients=len(self.study.tested(task).patients),
@@ -129,7 +145,7 @@ class FitPlan:
             sheet=outputs.key(self._sheet(task)),
             explainer=self.final.explainer(task, self.rosters[task]).entries(outputs.key),
             reasons=outputs.key(self._reasons_sheet(task)),
-            notes=outputs.value(Step(_task_notes, vote.fitted, next(covariates, None), *voters)),
+            notes=outputs.value(Step(_task_notes, of_batch, vote.fitted, next(covariates, None), *voters)),
         )
 
     def _reasons_sheet(self, task: str) -> Step:
@@ -157,9 +173,9 @@ class FitPlan:
         return Step(sheets.prediction_sheet, study.ids, self.rosters[task].votes["vote"], bases, *found, keep=True)
 
 
-def _task_notes(vote: Any, covariates: Any, *voters: Any) -> list[Note]:
+def _task_notes(of_batch: list[Note], vote: Any, covariates: Any, *voters: Any) -> list[Note]:
     notes = [replace(note, text=f"covariates: {note.text}") for note in covariates.notes_] if covariates else []
     notes += [replace(note, text=f"{note.text} (voter {voter.spec.name})") for voter in voters for note in voter.notes_]
     if not vote.weights_.any():
         notes.append(Note("no voter beat chance out of fold, so everyone is given the cohort's average", "warning"))
-    return notes
+    return [*of_batch, *notes]

@@ -13,7 +13,7 @@ import pandas as pd
 from psn import registry
 from psn.config.schema import Config
 from psn.engine.steps import Step
-from psn.pipeline import fitting
+from psn.pipeline import batch_check, fitting
 from psn.pipeline.parts import CLINICAL, Part, Patients, batches_of
 from psn.prepare.reduction import outcome_read_by
 from psn.study.networks import builders_of
@@ -48,8 +48,31 @@ class GraphPlan:
         tables = {name: Step(fitting.rows_of, table, chosen) for name, table in self.sources.items()}
         return Patients(tables, are_nodes, in_graph)
 
+    def batch(self, test: pd.Index, transductive: bool) -> Patients:
+        """How voters see a test set. That of a fixed split may be from elsewhere, and is checked as new patients are.
+
+        Transductive test patients are nodes, whose tables stay as they are.
+        """
+        seen = self.patients(self.node_ids, are_nodes=True, in_graph=True) if transductive else self.patients(test)
+        if not self.config.split or not len(test):
+            return seen
+        batch, training = self.patients(test).tables, self.patients(self.node_ids.difference(test)).tables
+        checked = {}
+        for name in self.config.layers:
+            fitted = {part.action: part.fitted for part in self.prepared(name).upstream()}
+            tables = batch[name], batch.get(batches_of(name)), training[name]
+            checked[name] = Step(batch_check.checked_layer, *tables, *map(fitted.get, batch_check.PREPARATION))
+        if not transductive:
+            checked[CLINICAL] = Step(
+                batch_check.checked_covariates, batch[CLINICAL], training[CLINICAL], self.config.categorical
+            )
+            seen = Patients({**batch, **{name: Step(batch_check.table_of, step) for name, step in checked.items()}})
+        seen.flags = Step(batch_check.flags_of, *checked.values())
+        return seen
+
     def covariates(self, columns: list[str]) -> Part:
-        call = fitting.fit_covariates, columns, self.config.log_skewed_covariates, self.nodes.through(CLINICAL)
+        codes = [name for name in self.config.categorical if name in columns]
+        call = fitting.fit_covariates, columns, codes, self.config.log_skewed_covariates, self.nodes.through(CLINICAL)
         return self._part("prepare", "", [CLINICAL], "layers", *call)
 
     def prepared(self, name: str) -> Part:

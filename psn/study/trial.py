@@ -33,10 +33,8 @@ class Trial:
 
     def __init__(self, graph: GraphPlan, test: pd.Index, training: dict[str, Outcome], *, transductive: bool) -> None:
         self.graph, self.test, self._test = graph, test, Step.given(test)
-        if transductive:
-            nodes = self.patients = graph.patients(graph.node_ids, are_nodes=True, in_graph=True)
-        else:
-            nodes, self.patients = graph.nodes, graph.patients(test)
+        self.patients = graph.batch(test, transductive)
+        nodes = self.patients if transductive else graph.nodes
         self.tasks = {name: TaskPlan(graph, name, outcome, nodes) for name, outcome in training.items()}
         self._models: dict[tuple[str, str], Part] = {}
 
@@ -56,7 +54,13 @@ class Trial:
         """
         voters, patients = vote.inputs[1:], self.patients if without is None else self.patients.without(without)
         pairs = zip(seen_by or [patients] * len(voters), voters, strict=True)
-        return Step(voting.held_out, vote.fitted, self._test, *(seen.through(voter) for seen, voter in pairs))
+        return Step(
+            voting.held_out,
+            vote.fitted,
+            self._test,
+            patients.shifted(*voters),
+            *(seen.through(voter) for seen, voter in pairs),
+        )
 
     def explainer(self, task: str, roster: Roster) -> Part:
         """What `reasons_step` takes."""

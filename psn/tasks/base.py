@@ -91,6 +91,7 @@ class HeldOut:
     table: pd.DataFrame
     vote: Any = None
     is_supported: bool = True  # whether any voter could score any of these patients
+    is_shifted: bool = False  # then only the ranking in `table` may be reported
 
 
 class Scorer:

@@ -7,7 +7,7 @@ weight, a patient gets the cohort's average and the flag ``unsupported``.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,8 @@ class Vote(Stored):
         Give every voter the same weight, whatever its skill. This is how one voter is scored alone.
     """
 
+    ranking_columns: ClassVar[tuple[str, ...]]  # those that hold for a shifted batch
+    ranking_measures: ClassVar[tuple[str, ...]]  # how the names of the measures that need no others begin
     performance_: np.ndarray
     weights_: np.ndarray
 
@@ -65,6 +67,11 @@ class Vote(Stored):
     def predict(self, voters: Sequence[Any], n: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         """The prediction columns of `n` patients, and a mask of patients for each flag."""
         raise NotImplementedError
+
+    def ranking_only(self, voters: Sequence[Any], predicted: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+        """The columns of `predict`, with all but the ranking left empty in these rows."""
+        withheld = [name for name in predicted if name not in self.ranking_columns]
+        return predicted.assign(**{name: predicted[name].mask(rows) for name in withheld})
 
     def explain(self, voters: Sequence[Any], predicted: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Per patient (rows) each voter's share, and its standardised risk or its support for the predicted label."""

@@ -25,7 +25,7 @@ function table(header, rows) {
 // Each kind of task adds its renderer here:
 //   outcomeRows(cohort)  gives [name, read(summary)] for each row of the table of outcomes;
 //   figure(near, cohort) draws them, or gives null;
-//   describe(name, value, cohort) words one column of a prediction;
+//   describe(name, value, cohort, prediction) words one column of a prediction;
 //   explained names what the reasons add up to;
 //   opinion is the heading of a voter's opinion and how to show it; colourBy is the column that colours the network.
 const RENDERERS = {};
@@ -40,7 +40,7 @@ function prediction({ basis, voters, ...values }, cohort) {
   const { describe, opinion } = RENDERERS[cohort.kind];
   const heard = voters.filter((voter) => voter.share > 0).sort((a, b) => b.share - a.share).slice(0, 12);
   return [
-    table(["prediction", basis], Object.entries(values).map(([name, value]) => describe(name, value, cohort))),
+    table(["prediction", basis], Object.entries(values).map(([name, value]) => describe(name, value, cohort, values))),
     table(["voter", "share", opinion.heading], heard.map((voter) => [voter.voter, percent(voter.share), opinion.show(voter.opinion)])),
   ];
 }

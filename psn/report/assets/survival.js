@@ -31,7 +31,8 @@ RENDERERS.survival = {
     ...Object.keys(cohort.at).map((time) => [`event-free at ${time}`, (summary) => percent(summary.at[time])]),
   ],
   figure: (near, cohort) => (cohort.curve.length ? curves(near, cohort) : null),
-  describe(name, value, { unit }) {
+  describe(name, value, { unit }, { time_lower }) {
+    if (time_lower == null && !name.startsWith("risk")) return [name.replace("survival_", "event-free at ").replace("_", " "), "withheld"];
     if (name === "time") return ["median time", value == null ? "not reached" : `${number(value)} ${unit ?? ""}`];
     if (name === "time_lower") return ["90% outlive", `${shown(value)} ${unit ?? ""}`];
     if (name === "risk") return ["risk (0 is average)", value];

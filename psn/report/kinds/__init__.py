@@ -15,6 +15,7 @@ class Renderer(Protocol):
     """What a kind's module offers. `settings` are a task's, as the manifest has them."""
 
     FIGURES: Sequence[Drawing]  # of a task's held-out predictions
+    RANKING_FIGURES: Sequence[Drawing]  # those of them that hold for a shifted batch
     MODULE_FIGURES: Sequence[Callable[[Contents, str, str], Figure]]  # of a task's outcomes in a network's modules
 
     def calibration(self, study: Contents, task: str) -> Figure: ...

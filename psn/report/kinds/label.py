@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from psn.report.drawing import GREY, canvas, colour, literal
-from psn.report.task_figures import calibration_figure, held_out
+from psn.report.task_figures import beyond_ranking, calibration_figure, held_out
 from psn.results.contents import Contents
 
 
@@ -31,13 +31,18 @@ def _classes(table: pd.DataFrame) -> list[str]:
 
 def calibration(study: Contents, task: str) -> Figure:
     """A line for each class."""
-    table = held_out(study, task, "label")
+    table = beyond_ranking(study, task, "label")
 
     def share_of(name: str) -> Any:
         return lambda group: (group["true_label"] == name).mean()
 
     lines = {name: (table[f"prob_{name}"].fillna(0), share_of(name)) for name in _classes(table)}
     return calibration_figure(table, lines)
+
+
+def _ranking(table: pd.DataFrame, name: str) -> pd.Series:
+    """The class's probability or, in a shifted batch, its score."""
+    return table[f"score_{name}"] if f"score_{name}" in table else table[f"prob_{name}"].fillna(0)
 
 
 def roc(study: Contents, task: str) -> Figure:
@@ -49,13 +54,13 @@ def roc(study: Contents, task: str) -> Figure:
     axes.plot([0, 1], [0, 1], color=GREY, lw=0.8, label="chance")
     for at, name in enumerate(_classes(table)):
         if (members := table["true_label"] == name).nunique() == 2:
-            axes.plot(*roc_curve(members, table[f"prob_{name}"].fillna(0))[:2], color=colour(at), label=literal(name))
+            axes.plot(*roc_curve(members, _ranking(table, name))[:2], color=colour(at), label=literal(name))
     axes.legend(fontsize=8, frameon=False)
     return figure
 
 
 def confusion(study: Contents, task: str) -> Figure:
-    table = held_out(study, task, "label")
+    table = beyond_ranking(study, task, "label")
     classes = sorted({*table["true_label"], *table["label"]})
     counts = (
         pd.crosstab(table["true_label"], table["label"])
@@ -73,4 +78,5 @@ def confusion(study: Contents, task: str) -> Figure:
 
 
 FIGURES = (roc, confusion, calibration)
+RANKING_FIGURES = (roc,)
 MODULE_FIGURES = ()

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from psn.errors import InputError, suggestion
 from psn.measures import curves
 from psn.report.drawing import GREY, canvas, colour, survival_figure
-from psn.report.task_figures import calibration_figure, equal_groups, held_out
+from psn.report.task_figures import beyond_ranking, calibration_figure, equal_groups, held_out
 from psn.results.contents import Contents
 
 
@@ -43,7 +43,7 @@ def kaplan_meier(study: Contents, task: str) -> Figure:
 
 def predicted_time(study: Contents, task: str) -> Figure:
     """Predicted median against observed time, for the patients whose median is reached."""
-    table, unit = held_out(study, task, "survival"), _unit(study, task) or "time"
+    table, unit = beyond_ranking(study, task, "survival"), _unit(study, task) or "time"
     shown = table.dropna(subset="time")
     figure, axes = canvas(
         f"Median reached for {len(shown)} of {len(table)}", f"observed ({unit})", f"predicted median ({unit})"
@@ -67,7 +67,7 @@ def predicted_time(study: Contents, task: str) -> Figure:
 
 def calibration(study: Contents, task: str) -> Figure:
     """A line at each of the task's horizons or, without any within the follow-up, near the median observed time."""
-    table, unit = held_out(study, task, "survival"), _unit(study, task) or ""
+    table, unit = beyond_ranking(study, task, "survival"), _unit(study, task) or ""
     predicted = {
         float(name.removeprefix("survival_")): rows
         for name, rows in table.filter(like="survival_").dropna(axis=1).items()
@@ -105,4 +105,5 @@ def module_survival(study: Contents, task: str, network: str | None = None) -> F
 
 
 FIGURES = (kaplan_meier, predicted_time, calibration)
+RANKING_FIGURES = (kaplan_meier,)
 MODULE_FIGURES = (module_survival,)

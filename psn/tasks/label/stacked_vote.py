@@ -38,8 +38,18 @@ class StackedLabelVote(Stacking, LabelVote):
         damping = 1 / np.sqrt(1 + np.pi / 8 * stacked.lacking_variance * 2 * classes / (classes - 1))
         probabilities = special.softmax((stacked.predictor + self.stack.intercepts_) * damping[:, None], axis=1)
         table, flags = self._columns(probabilities, probabilities / self.prevalence_, stacked.unsupported)
-        score = np.einsum("pk,pk->p", stacked.predictor, self.direction(table))
+        score = self._score(stacked.predictor, table)
         return table.assign(score=score, score_sd=np.sqrt(stacked.variance) * classes / (classes - 1)), flags
+
+    def ranking_only(self, voters: Sequence[Scores], predicted: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+        """A score in favour of each patient's own label would rank nobody."""
+        table = super().ranking_only(voters, predicted, rows)
+        return table.assign(
+            score=self._score(self.stack.apply(voters, len(table), len(self.classes_)).predictor, table)
+        )
+
+    def _score(self, predictor: np.ndarray, predicted: pd.DataFrame) -> np.ndarray:
+        return np.einsum("pk,pk->p", predictor, self.direction(predicted))
 
     def _opinions(self, voters: Sequence[Any], predicted: pd.DataFrame) -> np.ndarray:
         return super()._opinions([voter.values for voter in voters], predicted)

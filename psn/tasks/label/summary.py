@@ -19,4 +19,4 @@ def outcome_text(summary: dict[str, Any]) -> str:
 
 
 def prediction_remark(prediction: dict[str, Any]) -> str:
-    return ""
+    return ", label and probabilities withheld" if prediction["label"] is None else ""

@@ -15,6 +15,23 @@ from psn.tasks.vote import Vote, scored
 
 
 class LabelVote(Vote):
+    ranking_columns = ("score", "score_sd")
+    ranking_measures = ("auc",)
+
+    def ranking_only(self, voters: Sequence[Any], predicted: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+        """Each class gets a score, which orders the patients as its probability would."""
+        table = super().ranking_only(voters, predicted, rows)
+        for name, prevalence in zip(self.classes_, self.prevalence_, strict=True):
+            odds = special.logit(predicted[f"prob_{name}"].clip(1e-300, 1 - 1e-16)) - special.logit(prevalence)
+            table[f"score_{name}"] = odds
+        return table
+
+    def _called(self, predicted: pd.DataFrame) -> np.ndarray:
+        """The class that each patient's score and reasons are about: its label or, without one, the last class."""
+        return np.searchsorted(
+            self.classes_, predicted["label"].fillna(self.classes_[-1]).to_numpy(self.classes_.dtype)
+        )
+
     def _encode(self, y: np.ndarray) -> np.ndarray:
         self.classes_, codes = np.unique(y, return_inverse=True)
         self.prevalence_ = np.bincount(codes) / len(codes)
@@ -27,12 +44,12 @@ class LabelVote(Vote):
         return scores
 
     def _opinions(self, voters: Sequence[Any], predicted: pd.DataFrame) -> np.ndarray:
-        called = np.searchsorted(self.classes_, predicted["label"].to_numpy(self.classes_.dtype))
+        called = self._called(predicted)
         return self._calibrated(self._stacked(voters, len(called)))[:, np.arange(len(called)), called]
 
     def direction(self, predicted: pd.DataFrame) -> np.ndarray:
         """The log odds of the predicted label against the mean of the other classes."""
-        is_label = predicted["label"].to_numpy(self.classes_.dtype)[:, None] == self.classes_
+        is_label = self._called(predicted)[:, None] == np.arange(len(self.classes_))
         return np.where(is_label, 1, -1 / (len(self.classes_) - 1))
 
     def _measure(self, merit: np.ndarray, codes: np.ndarray) -> None:

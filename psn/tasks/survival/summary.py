@@ -37,4 +37,6 @@ def outcome_text(summary: dict[str, Any]) -> str:
 
 
 def prediction_remark(prediction: dict[str, Any]) -> str:
+    if prediction["time_lower"] is None:
+        return ", times and probabilities withheld"
     return ", median not reached" if prediction["time"] is None else ""

@@ -29,6 +29,9 @@ class SurvivalVote(Vote):
         The one voter predicts times, and they are reported in place of the curve's median.
     """
 
+    ranking_columns = ("risk", "risk_sd", "risk_sd_lacking")
+    ranking_measures = ("c_index", "uno_c_index", "auc_")
+
     def __init__(
         self,
         *,
@@ -66,10 +69,16 @@ class SurvivalVote(Vote):
         return np.minimum(found, 1)
 
     def curves(self, predicted: pd.DataFrame) -> pd.DataFrame:
-        """Survival at 51 evenly spaced times up to the end of follow-up, a row per patient and time."""
+        """Survival at 51 evenly spaced times up to the end of follow-up, a row per patient and time.
+
+        It is empty for a patient whose times are withheld.
+        """
         times = np.linspace(0, self.baseline_.times[-1], 51)
         rows = {"sample_id": np.repeat(predicted.index, len(times)), "time": np.tile(times, len(predicted))}
-        return pd.DataFrame(rows | {"survival": self.survival(predicted, times).ravel()})
+        survival = self.survival(predicted, times)
+        if "time_lower" in predicted:
+            survival[predicted["time_lower"].isna()] = np.nan
+        return pd.DataFrame(rows | {"survival": survival.ravel()})
 
     def _measure(self, scores: np.ndarray, time: np.ndarray, event: np.ndarray) -> None:
         self.performance_ = np.array(
