@@ -47,7 +47,7 @@ def test_results_have_the_documented_shape_and_find_the_planted_signal(fitted):
         *("os_risk", "os_time", "os_time_lower", "os_restricted_mean", "os_survival_730"),
         *("os_risk_sd", "os_risk_sd_lacking"),
         *("subtype_label", "subtype_prob_A", "subtype_prob_B", "subtype_prob_C", "subtype_score", "subtype_score_sd"),
-        *("layers_used", "flags"),
+        *("layers_used", "missing_features", "flags"),
     ]
     test = config["clinical"]["path"].query("set == 'test'")
     assert list(study.predictions.index) == list(test.index)
@@ -255,7 +255,9 @@ def test_the_vote_is_compared_with_its_baselines_on_the_same_resamples(fitted):
     row = study.result("comparisons").set_index(["task", "baseline"]).loc[("subtype", "clinical")]
     ours, theirs = (metric(study, "subtype", model, "balanced_accuracy") for model in ("vote", "clinical"))
     assert 0 < row["lower"] < row["difference"] == pytest.approx(ours - theirs)
-    assert verdict(study.result("comparisons"), "subtype").startswith("Omics data improved on the clinical model")
+    assert verdict(study.result("comparisons"), "subtype", ["age", "sex"]).startswith(
+        "Omics data improved on the clinical model of age and sex"
+    )
 
 
 def test_curves_agree_with_the_predicted_horizon(fitted):

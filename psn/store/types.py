@@ -62,7 +62,10 @@ TYPES = [
     # Preparation
     StoredType("prepared_layer", "prepare.layer:PreparedLayer",
                "name missing log max_zeros mixed inputs_ encoder_ kept_ notes_ gap_share_ logged_ scaler_ reach_ "
-               "clip bounds_", [typed_notes, adding(clip=False, bounds_=None)]),
+               "clip bounds_ layer_scale_ column_scales_",
+               [typed_notes, adding(clip=False, bounds_=None), adding(layer_scale_=None, column_scales_=None)]),
+    StoredType("layer_scale", "prepare.scales:LayerScale", "columns_ scaler_ usual_ margins_"),
+    StoredType("column_scales", "prepare.scales:ColumnScales", "limits_ whole_below_"),
     StoredType("depth_normalization", "prepare.depth:DepthNormalization",
                "name features positive_only_ reference_ notes_"),
     StoredType("encoder", "prepare.encoding:Encoder", "levels_"),
@@ -153,7 +156,7 @@ TYPES = [
     StoredType("similarity_voter", "pipeline.similarity_voter:SimilarityVoter", _VOTER),
     StoredType("surrogates", "pipeline.surrogate:Surrogates", "scalers terms coefficients"),
     StoredType("stack", "tasks.stack:Stack",
-               "groups shares shrinkage centres_ spreads_ weights_ inputs_ covariance_ intercepts_"),
+               "groups shares shrinkage leader centres_ spreads_ weights_ inputs_ covariance_ intercepts_"),
     StoredType("scores", "tasks.scores:Scores", "patients values terms variance reach",
                [adding(terms={}, variance=None, reach=None)]),
 
