@@ -20,7 +20,7 @@ from psn.engine.running import value_of
 from psn.engine.steps import Step
 from psn.pipeline import voting
 
-FRESH = 1000  # further patients, on whom each fold's model shows its true score
+FRESH = 1000  # further patients, a fifth for each fold's model, who show its true score
 
 
 def cohort(situation, seed):
@@ -62,7 +62,7 @@ def cohort(situation, seed):
 
 def _true_score(task, outcome, evaluation, *held_out):
     scorer = task.scorer(outcome, evaluation.model_copy(update={"bootstrap": 0}), 0)
-    return np.mean([scorer.score([one])[task.headline][0] for one in held_out])
+    return scorer.score(held_out)[task.headline][0]
 
 
 def one_cohort(situation, seed):
@@ -70,12 +70,13 @@ def one_cohort(situation, seed):
     fit = fit_of_votes(config)
     study, task = fit.study, fit.study.config.tasks["task"]
     fresh = planned(config | {"clinical": config["clinical"] | {"path": clinical}, "layers": layers})
-    patients, everyone = fresh.graph.patients(fresh.cohort.patients), Step.given(fresh.cohort.patients)
-    held_out = [
-        Step(voting.held_out, vote.fitted, everyone, *map(patients.through, vote.inputs[1:]))
-        for vote in (fit.vote(trial, "task") for trial in fit.trials)
-    ]
-    truth = Step(_true_score, task, fresh.cohort.outcomes["task"], study.config.evaluation, *held_out)
+    truths = []
+    for number, trial in enumerate(fit.trials):
+        who, vote = fresh.cohort.patients[number :: len(fit.trials)], fit.vote(trial, "task")
+        truths.append(
+            Step(voting.held_out, vote.fitted, who, who[:0], *map(fresh.graph.patients(who).through, vote.inputs[1:]))
+        )
+    truth = Step(_true_score, task, fresh.cohort.outcomes["task"], study.config.evaluation, *truths)
     found = Step(tables.merged, *scores(fit, "task"), *layer_worth(fit, "task"))
     results, truth = value_of(Step(_both, found, truth))
     vote = results["metrics"].query(f"model == 'vote' and measure == '{task.headline}'").iloc[0]

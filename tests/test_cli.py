@@ -25,7 +25,8 @@ def test_demo_says_that_it_is_simulated_and_where_the_report_is(psn, tmp_path):
     assert "voters" in printed.err
     metrics = pd.read_csv(tmp_path / "store/results/metrics.csv")
     assert list(metrics) == ["task", "model", "measure", "value", "lower", "upper"]
-    assert (metrics["lower"] <= metrics["upper"]).all()
+    assert metrics.dropna().eval("lower <= value <= upper").all()
+    assert metrics.query("model == 'vote'").notna().all(axis=None)
     assert (
         psn("run", tmp_path / "study.yaml", "--store", tmp_path / "store", "--task", "survival", "subtype").out
         == printed.out

@@ -39,9 +39,12 @@ def test_the_authors_predictions_give_the_recomputed_measures(reference):
             row.rmse_ipcw,
             row.ipcw_weight_mean,
         ]
+        # The reference has p = 1 where a group is empty, and psn has no p.
+        is_empty = (groups[["patients_low", "patients_other"]] == 0).any(axis=1)
+        expected[1:3] = np.where(is_empty, np.nan, expected[1:3])
         np.testing.assert_allclose([scores[name][0] for name in names], expected, atol=1e-8)
         np.testing.assert_allclose(groups.iloc[0, 1:7], row[-6:], atol=1e-9)
-        np.testing.assert_allclose(groups["p"], [row.lps2_p, row.lps5_p], atol=1e-9)
+        np.testing.assert_allclose(groups["p"], np.where(is_empty, np.nan, [row.lps2_p, row.lps5_p]), atol=1e-9)
 
 
 @pytest.fixture(scope="module")

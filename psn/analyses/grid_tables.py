@@ -67,10 +67,10 @@ def _cell_rows(
 
 
 def _winner_scores(winner: Cell, resampled: Resampled) -> dict[str, Any]:
-    """Efron's optimism: how much a resample's winner scores there above its score in the sample."""
+    """Efron's optimism: how much a resample's winner scores there above its mean over the resamples."""
     table = np.array(list(resampled.values()))
     draws = table[:, 1:][:, np.isfinite(table[:, 1:]).all(axis=0)]
-    optimism = np.mean(draws.max(axis=0) - table[draws.argmax(axis=0), 0]) if draws.size else np.nan
+    optimism = np.mean(draws.max(axis=0) - draws.mean(axis=1)[draws.argmax(axis=0)]) if draws.size else np.nan
     return {"cells": len(table), "selected_value": resampled[winner][0], "optimism": optimism}
 
 

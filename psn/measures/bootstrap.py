@@ -55,11 +55,12 @@ def widened(scores: np.ndarray, fewest: int, seed: int, *, is_share: bool, is_cr
 
 
 def interval(scores: np.ndarray) -> Estimate:
-    """The sample's score, and the central 95 % of the resamples in which the score is defined."""
+    """The sample's score, and the central 95 % of the resamples in which it is defined, reaching at least to it."""
     defined = scores[1:][np.isfinite(scores[1:])]
     if np.isnan(scores[0]) or not len(defined):
         return Estimate(float(scores[0]), np.nan, np.nan)
-    return Estimate(float(scores[0]), *map(float, np.percentile(defined, [2.5, 97.5])))
+    lower, upper = np.percentile(defined, [2.5, 97.5])
+    return Estimate(float(scores[0]), float(min(lower, scores[0])), float(max(upper, scores[0])))
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

@@ -62,7 +62,9 @@ class Resamples:
         later = self.time[:, None] > self.brier_times
         alive = self.counts @ (later * (1 - survival) ** 2) * reciprocal(self.uncensored.at(self.brier_times).T)
         scores = (self.event_weights @ (~later * survival**2) + alive) / self.size[:, None]
-        return np.where(self.mean_weight() > 0, np.trapezoid(scores, self.brier_times) / self.limit, np.nan)
+        return np.where(
+            self.mean_weight() > 0, np.trapezoid(scores, self.brier_times) / np.ptp(self.brier_times), np.nan
+        )
 
     def mean_absolute_error(self, predicted: np.ndarray) -> np.ndarray:
         """Among the patients with an event."""
