@@ -10,7 +10,8 @@ from psn.models.propagation import LabelPropagation
 from psn.models.ridge import RidgeCox, RidgeLogistic
 from psn.models.similarity import LearntSimilarity  # noqa: F401  # a voter for configs, and no estimator of tables
 from psn.models.svm import SupportVectorMachine
-from psn.models.svr import SupportVectorSurvival, SupportVectorVote
+from psn.models.svr import SupportVectorSurvival
+from psn.models.svr_vote import SupportVectorVote
 
 __all__ = [
     "AcceleratedFailureTime",

@@ -19,7 +19,7 @@ from psn.models import GeneticSelector, RidgeCox, SupportVectorSurvival, _ibcga
 from psn.models._ibcga import Evolution, Individual, crossover, frequency_scores, main_effects, orthogonal_array
 from psn.models._nu_svr import CrossValidation, Parameters, fit_dual, radial_kernel
 from psn.models.genetic import COSTS, GAMMAS, NUS
-from psn.models.svr import SupportVectorVote, _sample
+from psn.models.svr_vote import SupportVectorVote, _sample
 from psn.outcomes import survival_target
 
 TINY = {"sizes": (3, 5), "population": 8, "generations": 2, "runs": 3}

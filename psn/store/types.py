@@ -131,7 +131,7 @@ TYPES = [
                "train_on search most_events costs gammas nus iterations imputations year random_state n_features_in_ "
                "shortest_ unit_ selector_ columns_ centre_ factor_ cost_ gamma_ nu_ notes_ intercept_ "
                "support_vectors_ dual_coef_", [typed_notes]),
-    StoredType("svr_vote", "models.svr:SupportVectorVote",
+    StoredType("svr_vote", "models.svr_vote:SupportVectorVote",
                "runs size sample population generations iterations imputations random_state n_features_in_ shortest_ "
                "signatures_ machines_ notes_"),
     StoredType("genetic_selector", "models.genetic:GeneticSelector",
