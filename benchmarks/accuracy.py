@@ -1,6 +1,6 @@
 """The default preset's accuracy, as the tables of docs/accuracy.md.
 
-Name the parts to run: folds (with the ablation), peers, seeds, splits, coverage,
+Name the parts to run: folds (with the ablation), peers, splits, coverage,
 permuted, transfer.
 """
 
@@ -116,12 +116,6 @@ def peers():
         row(cohort, *map("{:.3f}".format, np.mean(found, axis=0)))
 
 
-def seeds():
-    """How far the first table moves with the seed alone."""
-    for seed in range(1, 3):
-        row(seed, f"{np.mean([fold_means(cohort, seed=seed)['c_index', 'vote'] for cohort in EIGHTEEN]):.4f}")
-
-
 def splits():
     for cohort in ("seqc_os", "seqc_efs", "seqc_panel", "rosmap", "tcga_breast_subtypes"):
         for task, metrics in run(study_config(cohort)).metrics.groupby("task", sort=False):
@@ -215,4 +209,4 @@ def transfer():
 
 logging.getLogger("psn").setLevel(logging.ERROR)
 for part in sys.argv[1:]:
-    {own.__name__: own for own in (folds, peers, seeds, splits, coverage, permuted, transfer)}[part]()
+    {own.__name__: own for own in (folds, peers, splits, coverage, permuted, transfer)}[part]()

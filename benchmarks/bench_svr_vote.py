@@ -15,7 +15,7 @@ from psn.demo import simulate
 from psn.folds import held_out_masks, stratified_folds
 from psn.measures.concordance import concordance
 from psn.models import RidgeCox, SupportVectorSurvival
-from psn.models.svr import SupportVectorVote
+from psn.models.svr_vote import SupportVectorVote
 from psn.outcomes import survival_target
 
 FEATURES = ["centrality", "node2vec", "diffusion", "modularity"]
