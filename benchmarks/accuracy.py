@@ -207,6 +207,7 @@ def transfer():
         row(adapt, c_index, brier, flags)
 
 
-logging.getLogger("psn").setLevel(logging.ERROR)
-for part in sys.argv[1:]:
-    {own.__name__: own for own in (folds, peers, splits, coverage, permuted, transfer)}[part]()
+if __name__ == "__main__":
+    logging.getLogger("psn").setLevel(logging.ERROR)
+    for part in sys.argv[1:]:
+        {own.__name__: own for own in (folds, peers, splits, coverage, permuted, transfer)}[part]()

@@ -35,7 +35,8 @@ def cohort(situation, seed):
         "U-shaped age": 0.7 * age**2,
         "coded site": np.array([0.8, -0.8, 0.8, -0.4])[site],
         "no covariates": np.zeros(size),
-        "signal": 0.6 * age + 0.6 * hidden,
+        "useless covariates": np.zeros(size),
+        "signal": 0.6 * age + 0.66 * hidden,
     }.get(situation, 0.6 * age)
     if situation == "signal":
         layers["first"] += np.outer(hidden, random.normal(0, 0.6, 30))
@@ -70,15 +71,20 @@ def one_cohort(situation, seed):
     fit = fit_of_votes(config)
     study, task = fit.study, fit.study.config.tasks["task"]
     fresh = planned(config | {"clinical": config["clinical"] | {"path": clinical}, "layers": layers})
-    truths = []
-    for number, trial in enumerate(fit.trials):
-        who, vote = fresh.cohort.patients[number :: len(fit.trials)], fit.vote(trial, "task")
-        truths.append(
-            Step(voting.held_out, vote.fitted, who, who[:0], *map(fresh.graph.patients(who).through, vote.inputs[1:]))
-        )
-    truth = Step(_true_score, task, fresh.cohort.outcomes["task"], study.config.evaluation, *truths)
+
+    def true_score(model):
+        test_sets = []
+        for number, trial in enumerate(fit.trials):
+            who, vote = (
+                fresh.cohort.patients[number :: len(fit.trials)],
+                trial.model("task", fit.rosters["task"], model),
+            )
+            voters = map(fresh.graph.patients(who).through, vote.inputs[1:])
+            test_sets.append(Step(voting.held_out, vote.fitted, who, who[:0], *voters))
+        return Step(_true_score, task, fresh.cohort.outcomes["task"], study.config.evaluation, *test_sets)
+
     found = Step(tables.merged, *scores(fit, "task"), *layer_worth(fit, "task"))
-    results, truth = value_of(Step(_both, found, truth))
+    results, truth, baseline = value_of(Step(_together, found, true_score("vote"), true_score("clinical")))
     vote = results["metrics"].query(f"model == 'vote' and measure == '{task.headline}'").iloc[0]
     gains, worth = results["comparisons"].set_index("baseline"), results["layers"].set_index("input")
     return {
@@ -89,11 +95,12 @@ def one_cohort(situation, seed):
         "score": vote["value"],
         "true score": truth,
         "gain": gains.loc["clinical", "difference"],
+        "true gain": truth - baseline,
     }
 
 
-def _both(first, second):
-    return first, second
+def _together(*outputs):
+    return outputs
 
 
 SITUATIONS = [
@@ -103,6 +110,7 @@ SITUATIONS = [
     "measured in the dead",
     "twice in the table",
     "no covariates",
+    "useless covariates",
     "small",
     "rare class",
     "signal",
@@ -111,7 +119,7 @@ SITUATIONS = [
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     cohorts = int(sys.argv[1]) if sys.argv[1:] else 200
-    row("situation", "cohorts", "omics", "graph", "layer", "covered", "score", "true score", "gain")
+    row("situation", "cohorts", "omics", "graph", "layer", "covered", "score", "true score", "gain", "true gain")
     for situation in sys.argv[2:] or SITUATIONS:
         means = pd.DataFrame([one_cohort(situation, seed) for seed in range(cohorts)]).mean()
         row(situation, cohorts, *map("{:.1%}".format, means[:4]), *map("{:.3f}".format, means[4:]))

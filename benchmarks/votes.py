@@ -9,6 +9,7 @@ from psn.errors import Problems
 from psn.readers.cohort import read_cohort
 from psn.study.fit_plan import FitPlan
 from psn.study.plan import StudyPlan
+from psn.study.references import borrowed_voters
 from psn.study.roster import Roster, rosters_of
 
 
@@ -26,7 +27,10 @@ class Votes(Roster):
 
 def fit_of_votes(source):
     study = planned(source)
-    rosters = rosters_of(study.config, study.tasks, study.feature_names, study.fault)
+    problems = Problems()
+    borrowed = borrowed_voters(study, problems)
+    problems.check()
+    rosters = rosters_of(study.config, study.tasks, study.feature_names, study.fault, borrowed)
     return FitPlan(study, {task: Votes(roster.voters, roster.votes) for task, roster in rosters.items()})
 
 

@@ -11,6 +11,7 @@ _HOMES = {
     "init": "psn.api",
     "open": "psn.api",
     "Study": "psn.api",
+    "Model": "psn.api",
     "InputError": "psn.errors",
     "PatientGraph": "psn.graph",
     "register_featurizer": "psn.registry",

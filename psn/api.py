@@ -20,7 +20,10 @@ from psn.store.folder import Store
 from psn.store.manifest import Manifest
 
 if TYPE_CHECKING:
+    from psn.pipeline.reasons import Reasons
+    from psn.sharing.predicting import SharedPredictions
     from psn.study.command import Build
+    from psn.tasks.vote import Vote
 
 Source: TypeAlias = Any  # a path, a DataFrame, an AnnData, a MuData, or a mapping with `path` and options
 ConfigSource: TypeAlias = str | Path | Mapping[str, Any]
@@ -75,9 +78,9 @@ def init(*paths: str | Path, output: str | Path) -> str:
     return write_config(list(map(Path, paths)), Path(output))
 
 
-def open(store: str | Path) -> "Study":
-    """Open a store. This runs no code from it."""
-    return Study(Store(store))
+def open(store: str | Path) -> "Study | Model":
+    """Open a store, or a model file from `Study.export`. This runs no code from it."""
+    return Model(Path(store)) if Path(store).is_file() else Study(Store(store))
 
 
 def _launch(command: type["Build"], config: ConfigSource, store: str | Path | None, options: Options) -> "Study":
@@ -173,20 +176,11 @@ class Study(Contents):
             raise InputError(f"{self.path} was written by a psn that kept no reasons. Run the study again to get them.")
         newcomers = Newcomers(self.store, self.manifest, layers, clinical, adapt=adapt)
         predictions, reasons = newcomers.predictions(fit, explain=True)
-        table = pd.concat({task: found.table() for task, found in reasons.items()}, names=["task"]).reset_index("task")
-        return predictions, table[["sample_id", "task", "input", "feature", "contribution"]].reset_index(drop=True)
+        return predictions, _reasons_table(reasons)
 
     def survival_curves(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """From what `predict` returned, each patient's curve: `task`, `sample_id`, `time`, `survival`."""
-        curves = {}
-        for name, task in self._fit().tasks.items():
-            columns = predictions.rename(columns=lambda column, prefix=f"{name}_": column.removeprefix(prefix))
-            of_task = predictions.columns.str.startswith(f"{name}_")
-            if (found := self.store.load(task.vote).curves(columns.loc[:, of_task])) is not None:
-                curves[name] = found
-        if not curves:
-            raise InputError("The study has no survival task, so it has no survival curves.")
-        return pd.concat(curves, names=["task"]).reset_index("task").reset_index(drop=True)
+        return _curves({name: self.store.load(task.vote) for name, task in self._fit().tasks.items()}, predictions)
 
     def report(self, path: str | Path) -> None:
         """Write the report, as `run` does into the store."""
@@ -197,12 +191,82 @@ class Study(Contents):
         write_report(self, Path(path))
 
     def export(
-        self, output: str | Path, *, network: str | None = None, features: str | None = None, attached: bool = False
+        self,
+        output: str | Path,
+        *,
+        network: str | None = None,
+        features: str | None = None,
+        attached: bool = False,
+        model: bool = False,
     ) -> None:
-        """By extension: a network as CSV, GraphML or Cytoscape JSON; features as CSV; everything as h5mu."""
-        from psn.results.export import export
+        """By extension: a network as CSV, GraphML or Cytoscape JSON; features as CSV; everything as h5mu.
 
-        export(self, Path(output), network, features, attached)
+        With `model`, a JSON file that predicts and holds no patient. `psn.open` reads it.
+        """
+        from psn.results.export import export
+        from psn.sharing.file import write_model
+        from psn.sharing.kept import shared_model
+
+        if not model:
+            export(self, Path(output), network, features, attached)
+        elif network or features or attached:
+            raise InputError("A model file holds no network and no patient. Give --model with --output alone.")
+        else:
+            write_model(shared_model(self), Path(output))
+
+
+class Model:
+    """A model file. It predicts as its store does, by a weight for each feature, and holds no patient."""
+
+    def __init__(self, path: Path) -> None:
+        from psn.sharing.file import read_model
+
+        self.path, self.shared = path, read_model(path)
+
+    def __repr__(self) -> str:
+        return f"Model({str(self.path)!r}, tasks {', '.join(self.shared.tasks)})"
+
+    def info(self) -> dict[str, Any]:
+        """The model card."""
+        return self.shared.card
+
+    def predict(
+        self, layers: Mapping[str, Source], clinical: Source | None = None, *, adapt: bool = False
+    ) -> pd.DataFrame:
+        """See `Study.predict`."""
+        return self._applied(layers, clinical, adapt).table()
+
+    def explain(
+        self, layers: Mapping[str, Source], clinical: Source | None = None, *, adapt: bool = False
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """See `Study.explain`."""
+        applied = self._applied(layers, clinical, adapt)
+        return applied.table(), _reasons_table({task: applied.reasons(task) for task in self.shared.tasks})
+
+    def survival_curves(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        """See `Study.survival_curves`."""
+        return _curves({name: task.vote.vote(task.task) for name, task in self.shared.tasks.items()}, predictions)
+
+    def _applied(self, layers: Mapping[str, Source], clinical: Source | None, adapt: bool) -> "SharedPredictions":
+        from psn.sharing.predicting import SharedPredictions, read_for
+
+        return SharedPredictions(self.shared, read_for(self.shared, layers, clinical), adapt=adapt)
+
+
+def _reasons_table(reasons: dict[str, "Reasons"]) -> pd.DataFrame:
+    table = pd.concat({task: found.table() for task, found in reasons.items()}, names=["task"]).reset_index("task")
+    return table[["sample_id", "task", "input", "feature", "contribution"]].reset_index(drop=True)
+
+
+def _curves(votes: dict[str, "Vote"], predictions: pd.DataFrame) -> pd.DataFrame:
+    curves = {}
+    for name, vote in votes.items():
+        columns = predictions.rename(columns=lambda column, prefix=f"{name}_": column.removeprefix(prefix))
+        if (found := vote.curves(columns.loc[:, predictions.columns.str.startswith(f"{name}_")])) is not None:
+            curves[name] = found
+    if not curves:
+        raise InputError("The study has no survival task, so it has no survival curves.")
+    return pd.concat(curves, names=["task"]).reset_index("task").reset_index(drop=True)
 
 
 @dataclass(repr=False)

@@ -12,7 +12,6 @@ from psn.measures.bootstrap import interval
 from psn.outcomes import Outcome
 from psn.pipeline.voting import trusted
 from psn.study.fit_plan import FitPlan
-from psn.study.roster import BASELINES
 from psn.tasks.base import HeldOut, Resampled, Scorer, Task
 from psn.tasks.settings import EvaluationSettings
 
@@ -29,7 +28,7 @@ def scores(fit: FitPlan, task: str) -> Iterator[Step]:
         yield Step(metric_rows, task, model, resampled[model])
         of_kind.append(Step(_tables_of_kind, task, model, scorer, *test_sets))
     yield Step(_across_models, scorer, *of_kind)
-    for baseline in BASELINES:
+    for baseline in roster.baselines:
         yield Step(_comparison, task, config.tasks[task].headline, baseline, resampled["vote"], resampled[baseline])
 
 

@@ -3,7 +3,17 @@
 import logging
 from collections.abc import Callable, Iterable
 
-from psn.analyses import evaluation, importance, layer_worth, presence, selection, signatures, tables, weights
+from psn.analyses import (
+    evaluation,
+    importance,
+    layer_worth,
+    presence,
+    selection,
+    shared_model,
+    signatures,
+    tables,
+    weights,
+)
 from psn.engine.running import Runner
 from psn.engine.steps import Step
 from psn.errors import Problems
@@ -12,6 +22,7 @@ from psn.study.checks import check_tasks
 from psn.study.command import Build
 from psn.study.fit_plan import FitPlan
 from psn.study.plan import StudyPlan
+from psn.study.references import borrowed_voters
 from psn.study.roster import Roster, rosters_of
 
 # For one task of a fit, steps that each give tables by name. Tables with the same name are stacked.
@@ -20,6 +31,7 @@ ANALYSES: list[Analysis] = [
     evaluation.scores,
     weights.vote_weights,
     layer_worth.layer_worth,
+    shared_model.shared_model_loss,
     presence.presence,
     importance.importance,
     weights.pathway_ranking,
@@ -34,7 +46,8 @@ class Run(Build):
     def __init__(self, study: StudyPlan, jobs: int, problems: Problems) -> None:
         self.study, self.rosters = study, dict[str, Roster]()
         with problems:
-            self.rosters = rosters_of(study.config, study.tasks, study.feature_names, study.fault)
+            borrowed = borrowed_voters(study, problems)
+            self.rosters = rosters_of(study.config, study.tasks, study.feature_names, study.fault, borrowed)
         self.tasks = list(self.rosters or study.tasks)
         check_tasks(study, self.tasks, problems)
 

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Parameter
 
 import psn
 from psn.errors import InputError
+
+if TYPE_CHECKING:
+    from psn.api import Study
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
@@ -132,7 +135,7 @@ def predict(
     Parameters
     ----------
     store
-        A folder that `psn run` wrote.
+        A folder that `psn run` wrote, or a model file.
     layer
         NAME=FILE, for each layer that the patients have.
     clinical
@@ -150,7 +153,7 @@ def predict(
     from psn.files import write_table
 
     files = _layer_files(layer)
-    inputs = {file.resolve() for file in [*files.values(), clinical] if file}
+    inputs = {file.resolve() for file in [store, *files.values(), clinical] if file}
     outputs = [file.resolve() for file in (output, curves, explain) if file]
     if len(set(outputs) - inputs) < len(outputs):
         raise InputError("--output, --curves and --explain must differ from each other and from the input files.")
@@ -207,7 +210,7 @@ def neighbors(
 
     if layer or exact:
         page = (
-            psn.open(store)
+            _study(store)
             .neighbors(patient, k, network, layers=_layer_files(layer), clinical=clinical, exact=exact)
             .data
         )
@@ -218,9 +221,16 @@ def neighbors(
 
 @app.command(sort_key=5)
 def export(
-    store: Path, /, *, network: str | None = None, features: str | None = None, attached: bool = False, output: Path
+    store: Path,
+    /,
+    *,
+    network: str | None = None,
+    features: str | None = None,
+    attached: bool = False,
+    model: bool = False,
+    output: Path,
 ) -> None:
-    """Write a network, its node features, or the whole graph.
+    """Write a network, its node features, the whole graph, or a model to share.
 
     Parameters
     ----------
@@ -232,30 +242,39 @@ def export(
         The network whose features to write; NETWORK.FEATURIZER for one featurizer's.
     attached
         Add the test patients, who are attached to the network and are not its nodes.
+    model
+        Write a model that holds no patient, as .json.
     output
         Its extension sets the format: .csv or .tsv; for a network also .graphml or .cyjs; .h5mu for everything.
     """
-    psn.open(store).export(output, network=network, features=features, attached=attached)
+    _study(store).export(output, network=network, features=features, attached=attached, model=model)
+    if model:
+        from psn.cli import show
+
+        show.card(psn.open(output).info())
 
 
 @app.command(sort_key=6)
 def info(store: Path, /, *, json: bool = False) -> None:
-    """Describe a store.
+    """Describe a store or a model file.
 
     Parameters
     ----------
     store
-        A folder that `psn build` or `psn run` wrote.
+        A folder that `psn build` or `psn run` wrote, or a model file.
     json
         Print JSON.
     """
+    from psn.api import Study
     from psn.cli import show
 
     study = psn.open(store)
     if json:
         print(dumps(study.info(), indent=2))
-    else:
+    elif isinstance(study, Study):
         show.overview(study)
+    else:
+        show.card(study.info())
 
 
 @app.command(sort_key=7)
@@ -264,6 +283,14 @@ def schema() -> None:
     from importlib import resources
 
     print((resources.files("psn.configs") / "schema.json").read_text("utf-8"), end="")
+
+
+def _study(store: Path) -> "Study":
+    from psn.api import Study
+
+    if not isinstance(study := psn.open(store), Study):
+        raise InputError(f"{store} is a model file, which holds no patient and no network. Give its store.")
+    return study
 
 
 def _layer_files(arguments: list[str] | None) -> dict[str, Path]:

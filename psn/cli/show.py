@@ -2,12 +2,14 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from psn import terminal
 from psn.api import Study
 from psn.report import summary
+from psn.settings import listed
 from psn.tasks.kinds import TASKS
 
 log = logging.getLogger("psn")
@@ -73,6 +75,13 @@ def _closing(study: Study) -> None:
     if named := study.manifest.approximations:
         print(f"Approximate at this size: {'; '.join(named)}.")
     print(f"Tables: {study.path / 'results'}\nReport: {study.path / 'report.html'}")
+
+
+def card(model_card: dict[str, Any]) -> None:
+    for heading, content in model_card.items():
+        lines = [f"{name}: {text}" for name, text in content.items()] if isinstance(content, dict) else listed(content)
+        for line in lines:
+            print(f"{heading.replace('_', ' ').capitalize()}: {terminal.cell(line)}")
 
 
 def predicted(table: pd.DataFrame, output: Path) -> None:

@@ -64,6 +64,8 @@ def load_config(source: str | Path | Mapping[str, Any], preset: str | None, prob
         layer.keep, layer.pathways = (
             file and folder / Path(file).expanduser() for file in (layer.keep, layer.pathways)
         )
+    for reference in config.references.values():
+        reference.path = folder / reference.path.expanduser()
     config.enrichment.gene_sets = [folder / Path(file).expanduser() for file in config.enrichment.gene_sets]
     for featurizer, options in config.features.items():
         place = ["features", featurizer]

@@ -1,5 +1,6 @@
 """What a config may say. docs/generate.py turns this into the JSON schema and the reference."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
@@ -74,6 +75,20 @@ class VoterSettings(Settings):
     like: str | None = key("Take another group's `models` and `covariates`.", None)
 
 
+class ReferenceSettings(Settings):
+    path: Path = key("Another cohort's store or model file. A reference without options may be just its path.")
+    layers: dict[str, str] = key("For a layer that has another name there, `THEIRS: OURS`.", {})
+    shared_patients: Names | None = key(
+        "The IDs of the patients who are in both cohorts, which a model file cannot tell. For a store, the list "
+        "replaces the comparison of IDs.",
+        None,
+    )
+
+    @classmethod
+    def _expand(cls, section: Any) -> Any:
+        return section if isinstance(section, dict | cls) else {"path": section}
+
+
 Inputs = Annotated[Names, Field(min_length=1)]
 
 
@@ -120,6 +135,9 @@ class Config(CohortSettings):
         "Featurizers with their options, or a list of the only ones to use. `false` removes one of the preset's.", {}
     )
     voters: dict[Name, VoterSettings] = key("Groups of voters by name. `false` removes one of the preset's.", {})
+    references: dict[Name, ReferenceSettings] = key(
+        "Other cohorts' models by name. Each votes on the tasks that have the same name there.", {}
+    )
     vote: VoteSettings = key("How voters are weighted.", VoteSettings())
     log_skewed_covariates: bool = key("Take log2(1 + x) of non-negative covariates with skewness above 1.", False)
     enrichment: EnrichmentSettings = key("Gene sets for the features that models select.", EnrichmentSettings())

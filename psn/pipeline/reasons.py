@@ -41,6 +41,13 @@ class InputReasons:
     total: np.ndarray
     importance: np.ndarray
 
+    @classmethod
+    def of(cls, features: pd.Index, values: np.ndarray, scores: np.ndarray, total: np.ndarray) -> "InputReasons":
+        """From every feature's contribution and z-score."""
+        listed = _largest(values, _LISTED)
+        contributions, scores = (np.take_along_axis(table, listed, axis=1) for table in (values, scores))
+        return cls(features, listed, contributions, scores > 0, total, np.abs(values).sum(axis=0))
+
 
 @dataclass(eq=False)
 class Reasons:
@@ -194,10 +201,7 @@ class _Batch:
             covariates = spec.covariate_of(features)
             members = covariates.to_numpy()[:, None] == (features := covariates.unique()).to_numpy()
             values, scores = values @ members, scores @ members
-        listed = _largest(values, _LISTED)
-        contributions, scores = (np.take_along_axis(table, listed, axis=1) for table in (values, scores))
-        total = np.where(self.has[name], self.totals[name], np.nan)
-        return InputReasons(features, listed, contributions, scores > 0, total, np.abs(values).sum(axis=0))
+        return InputReasons.of(features, values, scores, np.where(self.has[name], self.totals[name], np.nan))
 
     def _weighty_patients(self) -> tuple[np.ndarray, np.ndarray]:
         """By the weightiest voter that predicts from similar patients."""

@@ -51,7 +51,8 @@ def fit_surrogates(nodes: Evidence, seed: int) -> Surrogates:
     for names, by_term in targets.items():
         tables = [fitted.standardised(name, nodes, patients) for name in names]
         scores = np.hstack(list(by_term.values()))
-        coefficients = _ridge(np.hstack(tables), Scaler().fit(scores).centre(scores)).T
+        design = np.hstack(tables)
+        coefficients = ridge(design, Scaler().fit(scores).centre(scores), _PENALTY * design.shape[1]).T
         parts = np.split(coefficients, np.cumsum([table.shape[1] for table in tables])[:-1], axis=1)
         for name, part in zip(names, parts, strict=True):
             fitted.terms.setdefault(name, []).extend(by_term)
@@ -60,9 +61,9 @@ def fit_surrogates(nodes: Evidence, seed: int) -> Surrogates:
     return fitted
 
 
-def _ridge(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+def ridge(X: np.ndarray, Y: np.ndarray, penalty: float) -> np.ndarray:
     is_wide = X.shape[1] > len(X)
     gram = X @ X.T if is_wide else X.T @ X
-    gram.flat[:: len(gram) + 1] += _PENALTY * X.shape[1]
+    gram.flat[:: len(gram) + 1] += penalty
     factor = linalg.cho_factor(gram, overwrite_a=True)
     return X.T @ linalg.cho_solve(factor, Y) if is_wide else linalg.cho_solve(factor, X.T @ Y)

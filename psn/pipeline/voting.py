@@ -8,6 +8,7 @@ import pandas as pd
 
 from psn.outcomes import Outcome
 from psn.pipeline.predictions import Prediction, predicted, vote_on
+from psn.pipeline.reference_voter import ReferenceSpec, ReferenceVoter
 from psn.pipeline.similarity_voter import SimilarityVoter
 from psn.pipeline.voter import Input, Voter
 from psn.pipeline.voter_spec import VoterSpec
@@ -17,6 +18,8 @@ from psn.tasks.vote import Vote
 
 
 def fit_voter(spec: VoterSpec, seed: int, outcome: Outcome, folds: np.ndarray | None, *inputs: Input) -> Voter:
+    if isinstance(spec, ReferenceSpec):
+        return ReferenceVoter(spec, seed, outcome, folds, *inputs)
     return (SimilarityVoter if spec.tags.reads == "blocks" else Voter)(spec, seed, outcome, folds, *inputs)
 
 

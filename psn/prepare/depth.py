@@ -36,6 +36,11 @@ def are_counts(values: np.ndarray, *, counted: bool = False) -> bool:
     return not np.allclose(totals[totals > 0], 1e6, rtol=0.01)
 
 
+def are_whole(counts: pd.DataFrame) -> bool:
+    """Whether they were counted, not estimated, so that fractions in a new file show that it was scaled."""
+    return whole_share(counts.to_numpy()) > 0.9
+
+
 class DepthNormalization(Stored):
     """Median of ratios (Anders and Huber, 2010), as DESeq2 has it, with the training patients as the reference.
 

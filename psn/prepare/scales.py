@@ -11,7 +11,6 @@ from psn.scaling import Scaler
 from psn.stored import Stored
 
 _MOST_FEATURES, _FEWEST_FEATURES = 1000, 3
-_LEAST_MARGINS = np.array([1.0, np.log(1.5)])  # beyond the training patients' level, and their log contrast
 _LEAST_FACTOR, _MOST_FACTOR = 3, 10  # beyond a covariate's training range
 
 
@@ -28,14 +27,16 @@ class LayerScale(Stored):
     features have about the same mean, such as z-scores or copy-number ratios, has none.
     """
 
+    LEAST_MARGINS = (1.0, float(np.log(1.5)))  # beyond the training patients' level, and their log contrast
+
     def fit(self, values: np.ndarray) -> Self:
         spaced = np.arange(0, values.shape[1], values.shape[1] // (4 * _MOST_FEATURES) + 1)
         graded = spaced[is_graded(values[:, spaced])]
         graded = graded[:: len(graded) // _MOST_FEATURES + 1]
         self.columns_ = graded[np.argsort(Scaler().fit(values[:, graded]).mean_, kind="stable")]
         self.scaler_ = Scaler().fit(values[:, self.columns_])
-        self.usual_, self.margins_ = np.full((2, 2), np.nan), _LEAST_MARGINS.copy()
-        for at, summary in enumerate(self._summaries(values)[0].T):
+        self.usual_, self.margins_ = np.full((2, 2), np.nan), np.array(self.LEAST_MARGINS)
+        for at, summary in enumerate(self.summaries(values)[0].T):
             if len(summary := np.sort(summary[~np.isnan(summary)])):
                 stray = len(summary) // 100  # so that one training patient on another scale does not end the check
                 self.usual_[:, at] = summary[stray], summary[-1 - stray]
@@ -45,11 +46,11 @@ class LayerScale(Stored):
 
     def is_off(self, values: np.ndarray) -> np.ndarray:
         """For each row. The fewer features it has, the farther off it has to be."""
-        summaries, counts = self._summaries(values)
+        summaries, counts = self.summaries(values)
         margins = self.margins_ * np.sqrt(1 + 20 / np.maximum(counts, 1))[:, None]
         return ((summaries < self.usual_[0] - margins) | (summaries > self.usual_[1] + margins)).any(axis=1)
 
-    def _summaries(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def summaries(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's level and log contrast, NaN where it has too few features to say; and how many it has."""
         values, mean, scale = values[:, self.columns_], self.scaler_.mean_, self.scaler_.scale_
         gaps, third = np.isnan(values), len(mean) // 3

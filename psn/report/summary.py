@@ -53,7 +53,10 @@ def verdict(comparisons: pd.DataFrame, task: str, covariates: list[str]) -> str:
     """Whether the omics layers and the graph added anything, by the paired bootstrap."""
     clauses = []
     for row in comparisons[comparisons["task"] == task].itertuples():
-        if row.baseline != "clinical":
+        if row.baseline == "no_reference":
+            subject, base = "borrowing from other cohorts", "training on this cohort alone"
+            better, unclear = "improved on", "added nothing clear to"
+        elif row.baseline != "clinical":
             subject, base, better, unclear = "the graph", "the vote without it", "improved on", "added nothing clear to"
         elif covariates:
             subject, base = "omics data", f"the clinical model of {listed(covariates)}"

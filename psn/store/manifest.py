@@ -71,6 +71,8 @@ class FittedTask:
     baseline_covariates: list[str]  # without any, the baseline `clinical` is chance
     explainer: list[PartEntry] = field(default_factory=list)  # format 1 has none, and no reasons
     reasons: Key | None = None
+    shared: Key | None = None  # the model that `psn export --model` writes; format 1 has none
+    borrowed_from: Key | None = None  # digests of the IDs in its references' cohorts
     presence_notes: list[Note] = field(default_factory=list)  # layers whose presence is related to the outcome
 
 

@@ -154,9 +154,15 @@ TYPES = [
     StoredType("voter", "pipeline.voter:Voter", _VOTER,
                [migrations.voter_score_form, adding(out_of_fold=[], trained_on=[], in_reach=[])]),
     StoredType("similarity_voter", "pipeline.similarity_voter:SimilarityVoter", _VOTER),
+    StoredType("reference_spec", "pipeline.reference_voter:ReferenceSpec",
+               "name model options layers networks features covariates most_patients source layers_behind "
+               "features_from borrowed evidence known notes"),
+    StoredType("borrowed_input", "pipeline.reference_voter:BorrowedInput", "features coefficients"),
+    StoredType("reference_voter", "pipeline.reference_voter:ReferenceVoter", _VOTER),
     StoredType("surrogates", "pipeline.surrogate:Surrogates", "scalers terms coefficients"),
     StoredType("stack", "tasks.stack:Stack",
-               "groups shares shrinkage leader centres_ spreads_ weights_ inputs_ covariance_ intercepts_"),
+               "groups shares shrinkage leader references centres_ spreads_ evidence_ weights_ unaided_ inputs_ "
+               "covariance_ intercepts_"),
     StoredType("scores", "tasks.scores:Scores", "patients values terms variance reach",
                [adding(terms={}, variance=None, reach=None)]),
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from psn.config.schema import FUSED
@@ -17,12 +18,14 @@ from psn.pipeline.fitting import fit_learnt_fusion, rows_of
 from psn.pipeline.missing import fit_weights
 from psn.pipeline.parts import CLINICAL, Part
 from psn.pipeline.reasons import Reasons, reasons_step
+from psn.pipeline.reference_voter import ReferenceSpec
 from psn.pipeline.voting import out_of_fold_prediction
 from psn.store.manifest import Fit, FittedTask, NetworkEntry
 from psn.study.build_plan import network_entry
 from psn.study.outputs import Outputs
 from psn.study.plan import StudyPlan
 from psn.study.roster import Roster
+from psn.study.sharing import kept_step
 from psn.study.trial import Trial
 
 
@@ -137,6 +140,7 @@ class FitPlan:
         covariates = (part.fitted for part in vote.upstream() if part.action == "prepare" and not part.name)
         inputs = [*self.rosters[task].inputs, *self.study.config.covariates_of(task)]
         of_batch = Step(batch_notes, inputs, self.described.patients.flags or {})
+        known = [spec.known for spec in self.rosters[task].members("vote") if isinstance(spec, ReferenceSpec)]
         return FittedTask(
             training_patients=len(plan.training.patients),
             scored_patients=len(self.study.tested(task).patients),
@@ -145,6 +149,8 @@ class FitPlan:
             sheet=outputs.key(self._sheet(task)),
             baseline_covariates=self.study.config.covariates_of(task),
             explainer=self.final.explainer(task, self.rosters[task]).entries(outputs.key),
+            shared=outputs.key(kept_step(self.final, task, self.rosters[task])),
+            borrowed_from=outputs.key(Step.given(np.concatenate(known), keep=True)) if known else None,
             reasons=outputs.key(self._reasons_sheet(task)),
             notes=outputs.value(Step(_task_notes, of_batch, vote.fitted, next(covariates, None), *voters)),
         )

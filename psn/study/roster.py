@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -17,12 +17,13 @@ from psn.models.tags import tags_of
 from psn.pipeline.parts import CLINICAL
 from psn.pipeline.voter_spec import VoterSpec
 from psn.registry import source_of
+from psn.sharing.references import BorrowedVoters
 from psn.tasks.kinds import TASKS
 from psn.tasks.scores import layers_of
 
 log = logging.getLogger("psn")
 Columns = Sequence[Iterable[str]]  # each layer's features
-BASELINES = ("clinical", "no_graph")
+BASELINES = ("clinical", "no_graph", "no_reference")
 
 
 @dataclass
@@ -34,6 +35,10 @@ class Roster:
     def models(self) -> list[str]:
         """The rows of the results: the votes, then each voter alone."""
         return list(dict.fromkeys([*self.votes, *self.voters]))
+
+    @property
+    def baselines(self) -> list[str]:
+        return [name for name in BASELINES if name in self.votes]
 
     @property
     def selecting(self) -> dict[str, VoterSpec]:
@@ -51,9 +56,15 @@ class Roster:
         return [self.voters[name] for name in self.votes.get(model, [model])]
 
 
-def rosters_of(config: Config, tasks: Sequence[str], columns: Columns, fault: Fault) -> dict[str, Roster]:
+def rosters_of(
+    config: Config,
+    tasks: Sequence[str],
+    columns: Columns,
+    fault: Fault,
+    borrowed: Mapping[str, list[BorrowedVoters]] | None = None,
+) -> dict[str, Roster]:
     """The voters of each task. A task that no voter suits is left out."""
-    rosters = {task: _roster_for(config, task, columns, fault) for task in tasks}
+    rosters = {task: _roster_for(config, task, columns, fault, (borrowed or {}).get(task, [])) for task in tasks}
     if skipped := [task for task, roster in rosters.items() if not roster.votes["vote"]]:
         problem = f"No voter of the preset {config.preset!r} or the config suits the task {examples(skipped)}"
         if len(skipped) == len(rosters):
@@ -62,7 +73,7 @@ def rosters_of(config: Config, tasks: Sequence[str], columns: Columns, fault: Fa
     return {task: roster for task, roster in rosters.items() if task not in skipped}
 
 
-def _roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Roster:
+def _roster_for(config: Config, task: str, columns: Columns, fault: Fault, borrowed: list[BorrowedVoters]) -> Roster:
     groups = {name: _expand(name, group, config, task, columns, fault) for name, group in config.voters.items()}
     voting = [spec for name, specs in groups.items() if config.voters[name].vote for spec in specs]
     votes = {
@@ -70,6 +81,15 @@ def _roster_for(config: Config, task: str, columns: Columns, fault: Fault) -> Ro
         "no_graph": list(filter(None, map(_without_graph, voting))),
         "clinical": _clinical_baseline(config, task, groups, voting),
     }
+    if borrowed and voting:
+        # The baselines borrow too, or what another cohort knows of the covariates would be credited to the layers.
+        whole = [voters.whole for voters in borrowed if voters.whole.borrowed]
+        votes = {
+            "vote": [*voting, *whole],
+            "no_graph": [*votes["no_graph"], *whole],
+            "clinical": [*votes["clinical"], *(voters.clinical for voters in borrowed if voters.clinical)],
+            "no_reference": voting,
+        }
     for name, members in config.vote.subsets.items():
         place = ["vote", "subsets", name]
         if name in votes:

@@ -9,6 +9,7 @@ from psn.folds import held_out_masks, stratified_folds
 from psn.outcomes import Outcome
 from psn.pipeline import voting
 from psn.pipeline.parts import CLINICAL, Part, Patients
+from psn.pipeline.reference_voter import ReferenceSpec
 from psn.pipeline.voter_spec import Source, VoterSpec
 from psn.study.graph_plan import GraphPlan
 from psn.tasks.stack import Stack
@@ -68,7 +69,9 @@ class TaskPlan:
             # A voter that weighs its own inputs is held back by its own prior, so it needs less evidence.
             weighing = [at for at, member in enumerate(members) if member.spec.tags.reads == "blocks"]
             leader = max(weighing, key=shares.__getitem__, default=None)
-            unfitted = self.task.stacked_vote(Stack(groups, shares, settings.shrinkage, leader))
+            specs = enumerate(member.spec for member in members)
+            references = {at: spec.evidence for at, spec in specs if isinstance(spec, ReferenceSpec)}
+            unfitted = self.task.stacked_vote(Stack(groups, shares, settings.shrinkage, leader, references))
         else:
             unfitted = self.task.vote(settings, members[0].spec.estimator if alone else None)
         scores = (member.out_of_fold for member in members)

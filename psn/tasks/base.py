@@ -13,6 +13,7 @@ from psn.settings import Names, Settings, key
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 
 if TYPE_CHECKING:
+    from psn.tasks.calibration import VoteCalibration
     from psn.tasks.stack import Stack
     from psn.tasks.vote import Vote
 
@@ -79,6 +80,18 @@ class Task(Settings):
 
     def stacked_vote(self, stack: "Stack") -> "Vote":
         raise NotImplementedError
+
+    def calibration(self, vote: Any, training: Any) -> "VoteCalibration":
+        """The last step of a fitted stacked vote, without any one patient's outcome."""
+        raise NotImplementedError
+
+    def calibrated_vote(self, stack: "Stack", calibration: dict[str, Any]) -> "Vote":
+        """A vote that can predict, from a fitted stack and the fields of a `calibration`."""
+        raise NotImplementedError
+
+    def mismatch(self, reference: Any, training: Any) -> str | None:
+        """Why another cohort's vote of this kind does not predict these outcomes, if it does not."""
+        return None
 
     def scorer(self, tested: Any, evaluation: EvaluationSettings, seed: int) -> "Scorer":
         """For the test patients' outcomes."""

@@ -20,6 +20,12 @@ from psn.tasks.scores import Scores, layers_of
 
 _LEAST_EVIDENCE = 1.0  # a voter's z against chance, out of fold
 _SPREAD = 0.25  # of a weight about its starting value, for all the weight and a shrinkage of one half
+_FREE = 30.0  # a spread that holds nothing back
+_KEPT_ELSEWHERE, _TRANSPORT = 0.8, 0.4  # a model's calibration slope in another cohort, and its relative spread
+_REFERENCE_CHANCE = 2.8  # twice the spread of a cross-validated z where there is no signal
+_OWN_CHANCE = 1.5  # the z that the cohort's own vote may reach by chance
+_APART = 0.2  # added to each variance, so that two like estimates are averaged
+_LEAST_OWN = 0.2  # of the cohort's own vote, which must still serve patients whom no reference scores
 
 
 @dataclass(eq=False)
@@ -56,12 +62,29 @@ class Stack(Stored):
         With 1 the weights keep their starting proportions, and with 0 they are free.
     leader
         The position of a voter that starts with its group's whole share, if only it is on the right side of chance.
+    references
+        The positions of other cohorts' models, each with its z against chance in its own cohort.
     """
 
     def __init__(
-        self, groups: Sequence[str], shares: Sequence[float], shrinkage: float, leader: int | None = None
+        self,
+        groups: Sequence[str],
+        shares: Sequence[float],
+        shrinkage: float,
+        leader: int | None = None,
+        references: dict[int, float] | None = None,
     ) -> None:
         self.groups, self.shares, self.shrinkage, self.leader = list(groups), list(shares), shrinkage, leader
+        self.references = references or {}
+
+    @classmethod
+    def of_sum(cls, inputs: list[str], covariance: np.ndarray, intercepts: np.ndarray) -> Self:
+        """A fitted stack of one voter, whose terms are added as they are."""
+        stack = cls(["sum"], [1], 1)
+        stack.centres_ = [dict.fromkeys(inputs, np.zeros(len(intercepts)))]
+        stack.spreads_ = stack.weights_ = np.ones(1)
+        stack.inputs_, stack.covariance_, stack.intercepts_, stack.unaided_ = inputs, covariance, intercepts, 1.0
+        return stack
 
     def fit(self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int) -> Self:
         """With repeated folds, `voters` and `loss` hold each patient several times; `patients` is their rows."""
@@ -76,10 +99,15 @@ class Stack(Stored):
         self.spreads_[self.spreads_ < 1e-9] = 0
         totals *= reciprocal(self.spreads_)[:, None, None]
         repeats = patients / len(voters[0].patients.unique()) if voters else 1
-        self.weights_ = self._weights(totals, _Likelihood(loss, patients, outputs, repeats))
+        likelihood = _Likelihood(loss, patients, outputs, repeats)
+        self.evidence_ = likelihood.evidence(totals)
+        self.weights_, self.unaided_ = self._weights(totals, likelihood), 1.0
+        if self.references:
+            self._borrow(totals, likelihood)
         self._fit_covariance(voters, patients, outputs)
         predictor = self.apply(voters, patients, outputs).predictor
-        (slope,), self.intercepts_ = _Likelihood(loss, patients, outputs, repeats).best(predictor[None], np.ones(1))
+        is_borrowed = self.weights_[list(self.references)].any()
+        (slope,), self.intercepts_ = likelihood.best(predictor[None], np.ones(1), _TRANSPORT if is_borrowed else _FREE)
         self.weights_ *= slope
         self.covariance_ *= slope**2
         return self
@@ -98,16 +126,23 @@ class Stack(Stored):
         """How far each input moves the predictor: its standard deviation among those who have it."""
         return dict(zip(self.inputs_, np.sqrt(self.covariance_.diagonal()).tolist(), strict=True))
 
+    def gains(self, has: np.ndarray) -> tuple[np.ndarray, float]:
+        """For a patient who has these inputs: what each is multiplied by, and the variance that the others leave."""
+        between = self.covariance_[np.ix_(has, ~has)].sum(axis=1)
+        stand_in = np.linalg.pinv(self.covariance_[np.ix_(has, has)], 1e-10, hermitian=True) @ between
+        return 1 + stand_in, max(self.covariance_[np.ix_(~has, ~has)].sum() - stand_in @ between, 0)
+
     def apply(self, voters: Sequence[Scores], patients: int, outputs: int) -> Stacked:
         sums, present = self._by_input(voters, patients, outputs)
         gains, lacking_variance = np.zeros(present.shape), np.zeros(patients)
         patterns, pattern_of = np.unique(present.T, axis=0, return_inverse=True)
         for number, has in enumerate(patterns):
             who = pattern_of.ravel() == number
-            between = self.covariance_[np.ix_(has, ~has)].sum(axis=1)
-            stand_in = np.linalg.pinv(self.covariance_[np.ix_(has, has)], 1e-10, hermitian=True) @ between
-            gains[np.ix_(has, who)] = 1 + stand_in[:, None]
-            lacking_variance[who] = max(self.covariance_[np.ix_(~has, ~has)].sum() - stand_in @ between, 0)
+            of_pattern, lacking_variance[who] = self.gains(has)
+            gains[np.ix_(has, who)] = of_pattern[:, None]
+        if self.unaided_ != 1:
+            scored = [~np.isnan(term[:, 0]) for at in self.references for term in voters[at].terms.values()]
+            gains[:, ~np.any(scored, axis=0)] *= self.unaided_
         known = [(weight, voter.variance) for weight, voter in zip(self.weights_, voters, strict=True)]
         variance = max(((w, v) for w, v in known if v is not None), key=lambda pair: pair[0], default=(0, np.nan))[1]
         return Stacked(
@@ -119,8 +154,10 @@ class Stack(Stored):
         )
 
     def _weights(self, totals: np.ndarray, likelihood: "_Likelihood") -> np.ndarray:
-        evidence, shares, groups = likelihood.evidence(totals), np.array(self.shares), np.array(self.groups)
+        """Of the cohort's own voters."""
+        evidence, shares, groups = self.evidence_, np.array(self.shares), np.array(self.groups)
         credit = np.maximum(evidence - _LEAST_EVIDENCE, 0)
+        credit[list(self.references)] = 0
         start = shares * credit / np.maximum((groups[:, None] == groups) @ credit, 1)
         if self.leader is not None and evidence[self.leader] > 0:
             start[self.leader] = shares[self.leader]
@@ -134,6 +171,30 @@ class Stack(Stored):
             spread = _SPREAD * scale * np.sqrt(start) * (1 - self.shrinkage) / max(self.shrinkage, 1e-6)
             weights[heard] = likelihood.best(totals[heard], scale * start, spread)[0]
         return weights
+
+    def _borrow(self, totals: np.ndarray, likelihood: "_Likelihood") -> None:
+        """Join the cohort's own vote and the references, each calibrated by itself, as estimates of one true risk.
+
+        A calibrated estimate's covariance with the truth is its variance, so the best mix follows from their
+        correlations, which need no outcome. Few patients could not give it by a joint fit.
+        """
+        positions, weights = list(self.references), np.zeros(len(self.references))
+        for number, (at, evidence) in enumerate(self.references.items()):
+            if start := _KEPT_ELSEWHERE * _credible(evidence, _REFERENCE_CHANCE) * self.spreads_[at]:
+                (weights[number],), _ = likelihood.best(totals[[at]], np.array([start]), _TRANSPORT * start)
+        if not weights.any():
+            return
+        own = np.tensordot(self.weights_, totals, 1)
+        doubt = max(_credible(likelihood.evidence(own[None]).item(), _OWN_CHANCE), _LEAST_OWN)
+        columns = np.reshape([doubt * own, *(weights[:, None, None] * totals[positions])], (1 + len(positions), -1))
+        gram = columns @ columns.T
+        gram[np.diag_indices_from(gram)] *= 1 + _APART
+        gram += 1e-9 * np.eye(len(gram))
+        root = np.linalg.cholesky(gram)
+        mix = optimize.nnls(root.T, np.linalg.solve(root, gram.diagonal()))[0]
+        kept = max(mix[0] * doubt, _LEAST_OWN)
+        self.weights_ *= kept
+        self.weights_[positions], self.unaided_ = mix[1:] * weights, 1 / kept
 
     def _by_input(self, voters: Sequence[Scores], patients: int, outputs: int) -> tuple[np.ndarray, np.ndarray]:
         """The weighted sum of each input's terms (inputs × patients × outputs), and who has each input."""
@@ -156,6 +217,11 @@ class Stack(Stored):
         np.fill_diagonal(correlation, 1)
         values, vectors = np.linalg.eigh(correlation)
         self.covariance_ = (vectors * np.maximum(values, 0.02)) @ vectors.T * np.outer(spread, spread)
+
+
+def _credible(evidence: float, by_chance: float) -> float:
+    """The share of a fitted effect to believe, given its z and the z that chance may give."""
+    return 1 - (by_chance / evidence) ** 2 if evidence > by_chance else 0.0
 
 
 def _usable_terms(voters: Sequence[Scores]) -> list[dict[str, np.ndarray]]:
@@ -188,7 +254,7 @@ class _Likelihood:
     repeats: float
 
     def best(
-        self, columns: np.ndarray, start: np.ndarray, spread: np.ndarray | float = 30.0
+        self, columns: np.ndarray, start: np.ndarray, spread: np.ndarray | float = _FREE
     ) -> tuple[np.ndarray, np.ndarray]:
         """Non-negative weights under a normal prior about `start`, and the intercepts."""
 

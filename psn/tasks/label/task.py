@@ -1,7 +1,7 @@
 """The settings of a label task, and the way to all else that is particular to labels."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from psn.tasks.label.outcome import Labels, read_labels
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 
 if TYPE_CHECKING:
+    from psn.tasks.calibration import VoteCalibration
     from psn.tasks.stack import Stack
     from psn.tasks.vote import Vote
 
@@ -60,6 +61,21 @@ class LabelTask(Task):
         from psn.tasks.label.stacked_vote import StackedLabelVote
 
         return StackedLabelVote(stack)
+
+    def calibration(self, vote: Any, training: Labels) -> "VoteCalibration":
+        from psn.tasks.label.calibration import LabelCalibration
+
+        return LabelCalibration.of(vote)
+
+    def calibrated_vote(self, stack: "Stack", calibration: dict[str, Any]) -> "Vote":
+        from psn.tasks.label.calibration import LabelCalibration
+
+        return LabelCalibration(**calibration).vote(stack)
+
+    def mismatch(self, reference: Any, training: Labels) -> str | None:
+        if list(reference.classes_) == list(ours := np.unique(training.label)):
+            return None
+        return f"its classes are {examples(reference.classes_)}, and the study's {examples(ours)}. Spell them alike."
 
     def scorer(self, tested: Labels, evaluation: EvaluationSettings, seed: int) -> Scorer:
         from psn.tasks.label.scoring import LabelScorer  # or for numba

@@ -17,6 +17,7 @@ from psn.tasks.survival.outcome import Survival
 from psn.tasks.survival.reading import first_known, read_survival
 
 if TYPE_CHECKING:
+    from psn.tasks.calibration import VoteCalibration
     from psn.tasks.stack import Stack
     from psn.tasks.vote import Vote
 
@@ -115,6 +116,16 @@ class SurvivalTask(Task):
         from psn.tasks.survival.stacked_vote import StackedSurvivalVote
 
         return StackedSurvivalVote(stack, self.horizons)
+
+    def calibration(self, vote: Any, training: Survival) -> "VoteCalibration":
+        from psn.tasks.survival.calibration import SurvivalCalibration
+
+        return SurvivalCalibration.of(vote, training)
+
+    def calibrated_vote(self, stack: "Stack", calibration: dict[str, Any]) -> "Vote":
+        from psn.tasks.survival.calibration import SurvivalCalibration
+
+        return SurvivalCalibration(**calibration).vote(stack, self.horizons)
 
     def scorer(self, tested: Survival, evaluation: EvaluationSettings, seed: int) -> Scorer:
         from psn.tasks.survival.scoring import SurvivalScorer  # likewise

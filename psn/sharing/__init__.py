@@ -1,0 +1,1 @@
+"""Models that hold no patient: making them, their file, and borrowing them as voters."""
