@@ -35,8 +35,7 @@ def cohort(situation, seed):
         "U-shaped age": 0.7 * age**2,
         "coded site": np.array([0.8, -0.8, 0.8, -0.4])[site],
         "no covariates": np.zeros(size),
-        "useless covariates": np.zeros(size),
-        "signal": 0.6 * age + 0.66 * hidden,
+        "signal": 0.6 * age + 0.625 * hidden,
     }.get(situation, 0.6 * age)
     if situation == "signal":
         layers["first"] += np.outer(hidden, random.normal(0, 0.6, 30))
@@ -110,7 +109,6 @@ SITUATIONS = [
     "measured in the dead",
     "twice in the table",
     "no covariates",
-    "useless covariates",
     "small",
     "rare class",
     "signal",

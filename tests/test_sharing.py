@@ -206,7 +206,7 @@ def test_a_file_that_was_saved_again_still_opens(exported, tmp_path):
 
 
 def test_the_commands_take_it_in_place_of_a_store(fitted, exported, tmp_path, capsys):
-    (layers, clinical), model = exported[1], str(tmp_path / "model.json")
+    layers, model = exported[1][0], str(tmp_path / "model.json")
     assert main(["export", str(fitted[0].path), "--model", "--output", model]) == 0
     assert "held-out patients its C-index was" in capsys.readouterr().out
     layers["expression"].to_csv(tmp_path / "new.csv")
