@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 
-from psn.analyses import evaluation, importance, layer_worth, presence, selection, signatures, tables, weights
+from psn.analyses import evaluation, importance, layer_worth, presence, review, selection, signatures, tables, weights
 from psn.engine.running import Runner
 from psn.engine.steps import Step
 from psn.errors import Problems
@@ -18,6 +18,7 @@ from psn.study.roster import Roster, rosters_of
 Analysis = Callable[[FitPlan, str], Iterable[Step]]
 ANALYSES: list[Analysis] = [
     evaluation.scores,
+    review.review,
     weights.vote_weights,
     layer_worth.layer_worth,
     presence.presence,
@@ -37,6 +38,8 @@ class Run(Build):
             self.rosters = rosters_of(study.config, study.tasks, study.feature_names, study.fault)
         self.tasks = list(self.rosters or study.tasks)
         check_tasks(study, self.tasks, problems)
+        for task, roster in self.rosters.items():
+            review.check_columns(study, task, roster.models, problems)
 
     def execute(self, runner: Runner) -> Manifest:
         if not self.rosters:

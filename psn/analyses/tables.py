@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from psn.notes import Note
+
 Tables = dict[str, pd.DataFrame]
 METRIC_COLUMNS = ["task", "model", "measure", "value", "lower", "upper"]
 
@@ -10,6 +12,11 @@ def labelled(task: str, model: str, tables: Tables) -> Tables:
     """Each table with the task and the model in front."""
     front = {"task": task, "model": model}
     return {name: pd.concat([pd.DataFrame(front, table.index), table], axis=1) for name, table in tables.items()}
+
+
+def noted(task: str, notes: list[Note]) -> Tables:
+    """What to say beside a task's scores or, without a task's name, beside all."""
+    return {"notes": pd.DataFrame([[task, note.level, note.text] for note in notes], columns=["task", "level", "text"])}
 
 
 def stacked(*tables: pd.DataFrame) -> pd.DataFrame:

@@ -1,21 +1,27 @@
 """What goes into the report, section by section."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from psn.explain.cohort_checks import associations
-from psn.report import grid_figures, network_figures, summary, task_figures
+from psn.report import grid_figures, network_figures, review_figures, summary, task_figures
 from psn.report.explorer import explorer_data, shown_rows
 from psn.report.kinds import renderer_of
 from psn.report.methods import methods_paragraph
 from psn.report.samples import sample_section
+from psn.report.task_figures import Scored
 from psn.results.contents import Contents
 from psn.tasks.kinds import TASKS
 
-_MOST_ROWS = 40
+MOST_ROWS = 40
 _TABLES = {
+    "flow": "Patients",
+    "subgroups": "Scores within subgroups",
+    "calibration": "Calibration",
+    "hazard_ratios": "Hazard ratios",
     "layers": "What each input is worth",
     "presence": "Having a layer, against the outcome",
     "importance": "Important features",
@@ -25,7 +31,12 @@ _TABLES = {
     "signature": "The signature's features, one by one",
     "enrichment": "Enrichment",
 }
-_OF_TABLES = {"layers": task_figures.layer_worth, "importance": task_figures.importance}
+_OF_TABLES: dict[str, Callable[[Any, str], Any]] = {
+    "decision_curves": review_figures.decision_curves,
+    "layers": task_figures.layer_worth,
+    "importance": task_figures.importance,
+    "weights": task_figures.vote_weights,
+}
 
 
 def sections(study: Contents) -> dict[str, Any]:
@@ -40,7 +51,7 @@ def sections(study: Contents) -> dict[str, Any]:
     return {
         "manifest": manifest,
         "protocol": summary.protocol(manifest),
-        "tasks": {task: _task(study, task) for task in manifest.fitted_tasks},
+        "tasks": {task: task_section(study, task) for task in manifest.fitted_tasks},
         "grids": {task: _grid(study, task) for task in compared},
         "layers": summary.layer_table(manifest),
         "coverage": _coverage(study),
@@ -53,7 +64,7 @@ def sections(study: Contents) -> dict[str, Any]:
         "networks": {name: _network(study, name, clinical) for name in manifest.networks},
         "methods": methods_paragraph(manifest),
         "config": json.dumps(manifest.config, indent=2, ensure_ascii=False),
-        "most_rows": _MOST_ROWS,
+        "most_rows": MOST_ROWS,
     }
 
 
@@ -65,29 +76,35 @@ def _coverage(study: Contents) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["layers that they have", "patients"])
 
 
-def _task(study: Contents, task: str) -> dict[str, Any]:
-    is_scored = study.manifest.fitted_tasks[task].scored_patients > 0
+def task_section(study: Scored, task: str) -> dict[str, Any]:
+    """Of a study or a validation. It shows whichever tables there are."""
+    is_scored, kind = (
+        task_figures.fitted_task(study, task).scored_patients > 0,
+        task_figures.task_entry(study, task).kind,
+    )
     renderer = renderer_of(study, task)
     of_kind = renderer.RANKING_FIGURES if task_figures.is_withheld(study, task) else renderer.FIGURES
-    drawn = [task_figures.models, *of_kind] if is_scored else []
-    explaining = [
-        draw for name, draw in _OF_TABLES.items() if name in study.results and task in set(study.results[name]["task"])
-    ]
+    drawn: list[Callable[[Any, str], Any]] = [task_figures.models, *of_kind] if is_scored else []
+    drawn += [draw for name, draw in _OF_TABLES.items() if review_figures.has_rows(study, name, task)]
     tables = {}
     for name, title in _TABLES.items():
         if name in study.results and len(rows := study.results[name].query("task == @task").drop(columns="task")):
+            rows = summary.level_table(rows, TASKS[kind]) if name in ("subgroups", "folds") else rows
             tables[title] = name, rows.sort_values("p_ease", kind="stable") if name == "enrichment" else rows
     return {
-        "sentences": _plain_summary(study, task),
+        "sentences": plain_summary(study, task),
+        "warnings": summary.task_notes(study.results, task, "warning"),
+        "review": summary.review_sentences(study.results, task),
         "scores": summary.score_table(study.metrics, task),
-        "figures": [draw(study, task) for draw in [*drawn, *explaining, task_figures.vote_weights]],
+        "figures": [draw(study, task) for draw in drawn],
         "tables": tables,
     }
 
 
-def _plain_summary(study: Contents, task: str) -> str:
+def plain_summary(study: Scored, task: str) -> str:
     """What was predicted, how well, and against the baselines."""
-    entry, fitted, renderer = study.manifest.tasks[task], study.manifest.fitted_tasks[task], renderer_of(study, task)
+    entry, fitted = task_figures.task_entry(study, task), task_figures.fitted_task(study, task)
+    renderer = renderer_of(study, task)
     opening = f"Predicts {renderer.target(entry.settings)}, learnt from {fitted.training_patients} patients."
     if not fitted.scored_patients:
         return f"{opening} It was not scored."
@@ -100,7 +117,7 @@ def _plain_summary(study: Contents, task: str) -> str:
             return opening
     if pd.isna(value):
         return f"{opening} The held-out patients' outcomes do not allow a score."
-    covariates = study.manifest.fitted_tasks[task].baseline_covariates
+    covariates = fitted.baseline_covariates if "clinical" in rows.index else []
     bounds = "" if pd.isna(lower) else f", 95 % interval {lower:.2f}–{upper:.2f}"
     return (
         f"{opening} Among {fitted.scored_patients} patients it had not seen, it {renderer.meaning(value)} "

@@ -6,7 +6,11 @@ from typing import Any
 import pandas as pd
 
 from psn.store.manifest import Manifest
+from psn.tasks.base import Task
 from psn.tasks.kinds import MEASURE_NAMES
+
+# By baseline: what the vote has more, and what the baseline is called.
+_ADDED = {"no_graph": ("the graph", "the vote without it")}
 
 
 def protocol(manifest: Manifest) -> str:
@@ -35,9 +39,9 @@ def _scored(manifest: Manifest) -> str:
     )
 
 
-def _with_bounds(row: Any) -> str:
+def _with_bounds(row: Any, digits: int = 3) -> str:
     bounds = "" if pd.isna(row.lower) else f" ({row.lower:.2f}–{row.upper:.2f})"
-    return "undefined" if pd.isna(row.value) else f"{row.value:.3f}{bounds}"
+    return "undefined" if pd.isna(row.value) else f"{row.value:.{digits}f}{bounds}"
 
 
 def score_table(metrics: pd.DataFrame, task: str) -> pd.DataFrame:
@@ -50,28 +54,79 @@ def score_table(metrics: pd.DataFrame, task: str) -> pd.DataFrame:
 
 
 def verdict(comparisons: pd.DataFrame, task: str, covariates: list[str]) -> str:
-    """Whether the omics layers and the graph added anything, by the paired bootstrap."""
+    """Whether the omics layers and the graph added anything, and existing scores were beaten, by paired bootstrap."""
+    added = _ADDED | ({"clinical": ("omics data", f"the clinical model of {listed(covariates)}")} if covariates else {})
+    rows = comparisons[comparisons["task"] == task]
+    is_own = rows["baseline"].isin(["clinical", *added])
+    return " ".join(filter(None, (_sentence(of, added) for of in (rows[is_own], rows[~is_own]))))
+
+
+def _sentence(comparisons: pd.DataFrame, added: dict[str, tuple[str, str]]) -> str:
     clauses = []
-    for row in comparisons[comparisons["task"] == task].itertuples():
-        if row.baseline != "clinical":
-            subject, base, better, unclear = "the graph", "the vote without it", "improved on", "added nothing clear to"
-        elif covariates:
-            subject, base = "omics data", f"the clinical model of {listed(covariates)}"
-            better, unclear = "improved on", "added nothing clear to"
+    for row in comparisons.itertuples():
+        if row.baseline in added:
+            (subject, base), better, unclear = added[row.baseline], "improved on", "added nothing clear to"
         else:
-            subject, base, better, unclear = "omics data", "chance", "did better than", "did not clearly beat"
+            subject, base = ("omics data", "chance") if row.baseline == "clinical" else ("the prediction", row.baseline)
+            better, unclear = "did better than", "did not clearly beat"
         if pd.isna(row.lower):
             clauses.append(f"whether {subject} {better} {base} cannot be told")
-        elif row.lower == row.upper == 0 and (covariates or row.baseline != "clinical"):
+        elif row.lower == row.upper == 0 and row.baseline in added:
             clauses.append(
                 f"{subject} changed nothing in {base}" if row.baseline == "clinical" else f"{subject} changed nothing"
             )
         else:
             effect = better if row.lower > 0 else "did worse than" if row.upper < 0 else unclear
-            figures = f"{MEASURE_NAMES[row.measure]} {row.difference:+.3f}, {row.lower:+.3f} to {row.upper:+.3f}"
+            measure = MEASURE_NAMES.get(row.measure, row.measure.upper())
+            figures = f"{measure} {row.difference:+.3f}, {row.lower:+.3f} to {row.upper:+.3f}"
             clauses.append(f"{subject} {effect} {base} ({figures})")
     sentence = ", and ".join(clauses)
     return f"{sentence[:1].upper()}{sentence[1:]}." if clauses else ""
+
+
+def review_sentences(results: dict[str, pd.DataFrame], task: str) -> list[str]:
+    """Calibration and the adjusted hazard ratio in figures, with no verdict on them, and then the task's remarks."""
+    sentences = []
+    for event, rows in _rows_of(results, "calibration", task, "event").groupby("event", sort=False):
+        found = {row.measure: row for row in rows.itertuples()}
+        if pd.notna(found["observed"].value):
+            sentences.append(
+                f"{event[:1].upper()}{event[1:]}: {found['expected'].value:.0%} expected and "
+                f"{found['observed'].value:.0%} observed, a ratio of "
+                f"{_with_bounds(found['observed_over_expected'], 2)}; calibration slope "
+                f"{_with_bounds(found['slope'], 2)}."
+            )
+    ratios = _rows_of(results, "hazard_ratios", task, "adjusted_for").drop_duplicates("adjusted_for")
+    clauses = [
+        f"{_with_bounds(row, 2)} " + (f"adjusted for {row.adjusted_for}" if row.adjusted_for else "unadjusted")
+        for row in ratios.rename(columns={"hazard_ratio": "value"}).itertuples()
+    ]
+    sentences += [f"Hazard ratio per standard deviation of the risk: {', and '.join(clauses)}."] if clauses else []
+    return sentences + task_notes(results, task, "remark")
+
+
+def task_notes(results: dict[str, pd.DataFrame], task: str, level: str) -> list[str]:
+    """As sentences. Those about no task in particular have the task's name empty."""
+    notes = _rows_of(results, "notes", task, "level", "text")
+    return [f"{text[:1].upper()}{text[1:]}." for text in notes.loc[notes["level"] == level, "text"]]
+
+
+def _rows_of(results: dict[str, pd.DataFrame], name: str, task: str, *columns: str) -> pd.DataFrame:
+    table = results.get(name, pd.DataFrame(columns=["task", *columns]))
+    return table[table["task"] == task]
+
+
+def level_table(scores: pd.DataFrame, kind: type[Task]) -> pd.DataFrame:
+    """A row for each subgroup or fold, with each model's headline score or, if that is withheld, its ranking's."""
+    levels = list(scores.columns[1 : scores.columns.get_loc("measure")])
+    defined = scores.loc[(scores["model"] == "vote") & scores["value"].notna(), "measure"].tolist()
+    measure = kind.headline if kind.headline in defined or not defined else defined[0]
+    rows = []
+    for names, level in scores[scores["measure"] == measure].groupby(levels, sort=False):
+        cells = {f"{row.model}: {measure}": _with_bounds(row) for row in level.itertuples()}
+        remark = "too few for the intervals to mean much" if level["too_few"].any() else ""
+        rows.append(dict(zip(levels, names, strict=True)) | {"patients": level["patients"].max(), **cells, "": remark})
+    return pd.DataFrame(rows)
 
 
 def listed(items: Iterable[str]) -> str:

@@ -9,17 +9,24 @@ from matplotlib.figure import Figure
 from psn.errors import InputError, suggestion
 from psn.report.drawing import GREY, canvas, colour, labelled_rows, literal
 from psn.results.contents import Contents
-from psn.store.manifest import FittedTask
+from psn.results.validated import Validated, ValidatedTask
+from psn.store.manifest import FittedTask, TaskEntry
 from psn.tasks.kinds import TASKS
 
+Scored = Contents | Validated  # what has held-out predictions and their tables
 # By name of a line: the predicted shares, and what gives the observed share in a group of those patients.
 CalibrationLines = dict[str, tuple[pd.Series, Callable[[pd.DataFrame], float]]]
 _MOST_BARS = 25
 
 
-def fitted_task(study: Contents, task: str, kind: str | None = None) -> FittedTask:
-    manifest = study.manifest
-    tasks = {name: entry for name, entry in manifest.fitted_tasks.items() if kind in (None, manifest.tasks[name].kind)}
+def task_entry(study: Scored, task: str) -> TaskEntry:
+    """Its kind and settings."""
+    return study.tasks[task].entry if isinstance(study, Validated) else study.manifest.tasks[task]
+
+
+def fitted_task(study: Scored, task: str, kind: str | None = None) -> FittedTask | ValidatedTask:
+    fitted = study.tasks if isinstance(study, Validated) else study.manifest.fitted_tasks
+    tasks = {name: fitted[name] for name in fitted if kind in (None, task_entry(study, name).kind)}
     if task not in tasks:
         raise InputError(
             f"The study has no fitted {f'{kind} ' if kind else ''}task {task!r}. {suggestion(task, tasks)}"
@@ -27,9 +34,12 @@ def fitted_task(study: Contents, task: str, kind: str | None = None) -> FittedTa
     return tasks[task]
 
 
-def held_out(study: Contents, task: str, kind: str) -> pd.DataFrame:
+def held_out(study: Scored, task: str, kind: str) -> pd.DataFrame:
     """The scored patients' predictions, and the columns of their outcome with `true_` before each name."""
-    entry = fitted_task(study, task, kind)
+    fitted_task(study, task, kind)
+    if isinstance(study, Validated):
+        return study.tasks[task].held_out
+    entry = study.manifest.fitted_tasks[task]
     if not entry.scored_patients:
         raise InputError(f"No patient was scored for the task {task!r}, so there is nothing to plot.")
     truth = pd.DataFrame(study.store.load(study.manifest.people)["outcomes"][task]).add_prefix("true_")
@@ -37,14 +47,16 @@ def held_out(study: Contents, task: str, kind: str) -> pd.DataFrame:
     return table[(truth.notna() & (truth != "")).all(axis=1) & (table["basis"] == "held out")]
 
 
-def is_withheld(study: Contents, task: str) -> bool:
+def is_withheld(study: Scored, task: str) -> bool:
     """Whether held-out patients have their ranking alone, since they are a shifted batch."""
-    flags, entry = study.predictions.get("flags", pd.Series(dtype=str)), fitted_task(study, task)
+    if isinstance(entry := fitted_task(study, task), ValidatedTask):
+        return entry.is_shifted
+    flags = study.predictions.get("flags", pd.Series(dtype=str))
     layers = {f"batch_shift:{part.name}" for part in entry.explainer if part.action == "prepare"}
     return any(layers.intersection(own.split(";")) for own in flags)
 
 
-def beyond_ranking(study: Contents, task: str, kind: str) -> pd.DataFrame:
+def beyond_ranking(study: Scored, task: str, kind: str) -> pd.DataFrame:
     """`held_out`, for a figure that needs probabilities, labels or times."""
     table = held_out(study, task, kind)
     if is_withheld(study, task):
@@ -54,10 +66,10 @@ def beyond_ranking(study: Contents, task: str, kind: str) -> pd.DataFrame:
     return table
 
 
-def models(study: Contents, task: str) -> Figure:
+def models(study: Scored, task: str) -> Figure:
     """Each model's held-out score with its 95 % interval."""
     fitted_task(study, task)
-    kind, metrics = TASKS[study.manifest.tasks[task].kind], study.metrics
+    kind, metrics = TASKS[task_entry(study, task).kind], study.metrics
     rows = metrics[(metrics["task"] == task) & (metrics["measure"] == kind.headline)]
     title = "Models" if len(rows) <= _MOST_BARS else f"The first {_MOST_BARS} of {len(rows)} models"
     rows = rows[:_MOST_BARS]
@@ -106,7 +118,7 @@ def equal_groups(values: pd.Series, count: int) -> pd.Series:
 
 
 def calibration_figure(table: pd.DataFrame, lines: CalibrationLines) -> Figure:
-    """Predicted against observed shares in five groups of patients."""
+    """Predicted against observed shares in five groups of patients, for results that hold no smooth curve."""
     figure, axes = canvas("Calibration", "predicted", "observed")
     axes.axline((0, 0), slope=1, color=GREY, lw=0.8)
     for at, (name, (predicted, observed)) in enumerate(lines.items()):

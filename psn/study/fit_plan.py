@@ -23,7 +23,7 @@ from psn.study.build_plan import network_entry
 from psn.study.outputs import Outputs
 from psn.study.plan import StudyPlan
 from psn.study.roster import Roster
-from psn.study.trial import Trial
+from psn.study.trial import Trial, baselines_of
 
 
 class FitPlan:
@@ -144,6 +144,10 @@ class FitPlan:
             voters=self.rosters[task].votes["vote"],
             sheet=outputs.key(self._sheet(task)),
             baseline_covariates=self.study.config.covariates_of(task),
+            baselines={
+                name: self.final.model(task, self.rosters[task], name).entries(outputs.key)
+                for name in baselines_of(self.rosters[task])
+            },
             explainer=self.final.explainer(task, self.rosters[task]).entries(outputs.key),
             reasons=outputs.key(self._reasons_sheet(task)),
             notes=outputs.value(Step(_task_notes, of_batch, vote.fitted, next(covariates, None), *voters)),

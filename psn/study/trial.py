@@ -11,8 +11,20 @@ from psn.pipeline.evidence import evidence_step
 from psn.pipeline.parts import Part, Patients
 from psn.pipeline.surrogate import fit_surrogates
 from psn.study.graph_plan import GraphPlan
-from psn.study.roster import Roster
+from psn.study.roster import BASELINES, Roster
 from psn.study.task_plan import TaskPlan
+
+
+def baselines_of(roster: Roster) -> list[str]:
+    """The votes that the prediction is compared with. The store keeps them, to score other cohorts."""
+    return [name for name in BASELINES if name in roster.votes]
+
+
+def held_out_step(vote: Part, test: Step, patients: Patients, seen_by: Sequence[Patients] | None = None) -> Step:
+    """The step that gives a vote's `HeldOut` for the `test` patients."""
+    voters = vote.inputs[1:]
+    scores = (seen.through(voter) for seen, voter in zip(seen_by or [patients] * len(voters), voters, strict=True))
+    return Step(voting.held_out, vote.fitted, test, patients.shifted(*voters), *scores)
 
 
 class Trial:
@@ -43,7 +55,7 @@ class Trial:
         if (task, name) not in self._models:
             plan = self.tasks[task]
             members = [plan.voter(spec) for spec in roster.members(name)]
-            keep = self.graph.keep and name == "vote"
+            keep = self.graph.keep and name in ("vote", *baselines_of(roster))
             self._models[task, name] = plan.vote(members, alone=name in roster.voters, keep=keep)
         return self._models[task, name]
 
@@ -52,15 +64,8 @@ class Trial:
 
         `seen_by` is needed where its voters are of several graphs. `without` is an input that the patients lack.
         """
-        voters, patients = vote.inputs[1:], self.patients if without is None else self.patients.without(without)
-        pairs = zip(seen_by or [patients] * len(voters), voters, strict=True)
-        return Step(
-            voting.held_out,
-            vote.fitted,
-            self._test,
-            patients.shifted(*voters),
-            *(seen.through(voter) for seen, voter in pairs),
-        )
+        patients = self.patients if without is None else self.patients.without(without)
+        return held_out_step(vote, self._test, patients, seen_by)
 
     def explainer(self, task: str, roster: Roster) -> Part:
         """What `reasons_step` takes."""

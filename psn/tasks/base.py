@@ -1,13 +1,16 @@
 """What a kind of task has to offer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from psn.measures.bootstrap import widened
+from psn.measures.bootstrap import in_chunks, widened
+from psn.measures.forecasts import Forecast
+from psn.notes import Note
 from psn.outcomes import Outcome
 from psn.settings import Names, Settings, key
 from psn.tasks.settings import EvaluationSettings, VoteSettings
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from psn.tasks.vote import Vote
 
 Resampled = dict[str, np.ndarray]  # per measure: its value in the sample, and then in each resample
+_FEW = 30  # events, or patients in the smallest class
 
 
 class Task(Settings):
@@ -40,6 +44,8 @@ class Task(Settings):
     brief_measures: ClassVar[tuple[str, ...]]
 
     covariates: Names | None = key("Replaces the study's list for this task.", None)
+    by: Names = key("Clinical columns within whose levels the task is also scored. Amounts are cut into thirds.", [])
+    compare_with: Names = key("Clinical columns with an existing score or classes, each a further baseline.", [])
 
     def resolved(self, evaluation: EvaluationSettings) -> Self:
         """With what it takes from the study's settings."""
@@ -55,9 +61,22 @@ class Task(Settings):
         """All clinical columns that `read` needs."""
         return self.outcome_columns
 
+    @property
+    def review_columns(self) -> list[str]:
+        """The clinical columns that only the scoring reads."""
+        return [*self.by, *self.compare_with]
+
     def read(self, clinical: pd.DataFrame, where: str) -> Outcome:
         """The known outcomes, from a table of text. `where` is what messages call the table."""
         raise NotImplementedError
+
+    def for_columns(self, present: Collection[str]) -> Self:
+        """Without what it can do without, and another cohort's table lacks."""
+        return self
+
+    def as_trained(self, outcome: Any, held_out: "HeldOut", where: str) -> tuple[Outcome, list[Note]]:
+        """Another cohort's outcomes in the terms of the vote that predicts them, and what does not fit those terms."""
+        return outcome, []
 
     def problems(self, training: Any, folds: int) -> Iterator[str]:
         """Why these training outcomes cannot be learnt from in so many folds."""
@@ -100,30 +119,76 @@ class Scorer:
 
     Attributes
     ----------
-    fewest
-        The patients who limit the precision: those with an event, or the smallest class.
+    counts
+        How often each patient (columns) is in each resample. Row 0 is the sample itself.
+    fewest, fewest_name
+        The patients who limit the precision, and what they are called: those with an event, or the smallest class.
     shares
         The measures that are a share of patients or pairs.
+    ranking_measure
+        The measure that `_ranked` gives. Without one, a task cannot be compared with an existing score.
     """
 
+    outcome: Any
+    counts: np.ndarray
     fewest: int
     seed: int
+    fewest_name: ClassVar[str] = "patients"
     shares: ClassVar[tuple[str, ...]]
+    ranking_measure: ClassVar[str] = ""
+
+    @property
+    def has_too_few(self) -> bool:
+        """For the intervals to mean much."""
+        return bool(self.fewest < _FEW)
+
+    def residuals(self, others: Any) -> np.ndarray:
+        """Those of other patients' outcomes, with the columns that these patients' have."""
+        return others.residuals if len(others.patients) else self.outcome.residuals[:0]
 
     def score(self, test_sets: Sequence[HeldOut]) -> Resampled:
+        return self._over_repeats(self._resampled, test_sets)
+
+    def score_ranking(self, test_sets: Sequence[HeldOut]) -> Resampled:
+        """Of an existing score, whose tables have a column for each of `residuals`, ordered as those."""
+
+        def resampled(folds: Sequence[HeldOut]) -> Resampled:
+            ranked = partial(self._ranked, pooled(self.outcome, folds).to_numpy(), folds_of(self.outcome, folds))
+            return in_chunks(lambda counts: {self.ranking_measure: ranked(counts)}, self.counts)
+
+        return self._over_repeats(resampled, test_sets)
+
+    def _over_repeats(
+        self, measure: Callable[[Sequence[HeldOut]], Resampled], test_sets: Sequence[HeldOut]
+    ) -> Resampled:
+        """The mean over repeats of the folds. They share the resamples, since they bring no new patients."""
+        repeats = [measure(folds) for folds in repeats_of(test_sets)]
         return {
             name: widened(
-                scores,
+                np.mean([scores[name] for scores in repeats], axis=0),
                 self.fewest,
                 self.seed,
                 is_share=name.startswith(self.shares),
                 is_cross_validated=len(test_sets) > 1,
             )
-            for name, scores in self._resampled(test_sets).items()
+            for name in repeats[0]
         }
 
     def _resampled(self, test_sets: Sequence[HeldOut]) -> Resampled:
         raise NotImplementedError
+
+    def _ranked(self, scores: np.ndarray, folds: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def forecasts(self, test_sets: Sequence[HeldOut]) -> list[Forecast]:
+        """The probabilities that get calibration and decision curves. Every model gives the same events."""
+        return []
+
+    def adjusted(
+        self, test_sets: Sequence[HeldOut], covariates: pd.DataFrame, categorical: list[str]
+    ) -> dict[str, pd.DataFrame]:
+        """Tables of the prediction's effect beside the covariates, which are text. They may use its ranking only."""
+        return {}
 
     def tables(self, test_sets: Sequence[HeldOut], *, is_vote: bool) -> dict[str, pd.DataFrame]:
         """Further results of one model, by name. `is_vote` is true of the task's prediction."""
@@ -132,6 +197,19 @@ class Scorer:
     def across_models(self, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
         """Those tables once they hold all models' rows."""
         return tables
+
+
+def repeats_of(test_sets: Sequence[HeldOut]) -> list[list[HeldOut]]:
+    """The test sets of each repeat of the folds. A repeat ends where a patient is held out again."""
+    repeats: list[list[HeldOut]] = [[]]
+    seen: set[str] = set()
+    for held_out in test_sets:
+        if not seen.isdisjoint(held_out.table.index):
+            repeats.append([])
+            seen.clear()
+        repeats[-1].append(held_out)
+        seen.update(held_out.table.index)
+    return repeats
 
 
 def pooled(outcome: Outcome, test_sets: Sequence[HeldOut]) -> pd.DataFrame:

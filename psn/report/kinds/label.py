@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from psn.report import review_figures
 from psn.report.drawing import GREY, canvas, colour, literal
-from psn.report.task_figures import beyond_ranking, calibration_figure, held_out
-from psn.results.contents import Contents
+from psn.report.task_figures import Scored, beyond_ranking, calibration_figure, held_out
 
 
 def target(settings: dict[str, Any]) -> str:
@@ -29,9 +29,11 @@ def _classes(table: pd.DataFrame) -> list[str]:
     return classes[1:] if len(classes) == 2 else classes
 
 
-def calibration(study: Contents, task: str) -> Figure:
+def calibration(study: Scored, task: str) -> Figure:
     """A line for each class."""
     table = beyond_ranking(study, task, "label")
+    if review_figures.has_rows(study, "calibration", task):
+        return review_figures.calibration(study, task)
 
     def share_of(name: str) -> Any:
         return lambda group: (group["true_label"] == name).mean()
@@ -45,7 +47,7 @@ def _ranking(table: pd.DataFrame, name: str) -> pd.Series:
     return table[f"score_{name}"] if f"score_{name}" in table else table[f"prob_{name}"].fillna(0)
 
 
-def roc(study: Contents, task: str) -> Figure:
+def roc(study: Scored, task: str) -> Figure:
     """Each class against the rest."""
     from sklearn.metrics import roc_curve
 
@@ -59,7 +61,7 @@ def roc(study: Contents, task: str) -> Figure:
     return figure
 
 
-def confusion(study: Contents, task: str) -> Figure:
+def confusion(study: Scored, task: str) -> Figure:
     table = beyond_ranking(study, task, "label")
     classes = sorted({*table["true_label"], *table["label"]})
     counts = (

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from psn.errors import InputError, suggestion
 from psn.measures import curves
+from psn.report import review_figures
 from psn.report.drawing import GREY, canvas, colour, survival_figure
-from psn.report.task_figures import beyond_ranking, calibration_figure, equal_groups, held_out
+from psn.report.task_figures import Scored, beyond_ranking, calibration_figure, equal_groups, held_out, task_entry
 from psn.results.contents import Contents
 
 
@@ -25,15 +26,15 @@ def censored_columns(settings: dict[str, Any]) -> list[str]:
     return [settings["time"]] if isinstance(settings["time"], str) else settings["time"]
 
 
-def _unit(study: Contents, task: str) -> str | None:
-    return study.manifest.tasks[task].settings["unit"]
+def _unit(study: Scored, task: str) -> str | None:
+    return task_entry(study, task).settings["unit"]
 
 
 def _observed(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return table["true_time"].to_numpy(), table["true_event"].to_numpy()
 
 
-def kaplan_meier(study: Contents, task: str) -> Figure:
+def kaplan_meier(study: Scored, task: str) -> Figure:
     """Observed survival of the held-out patients, by thirds of predicted risk."""
     table = held_out(study, task, "survival")
     thirds = table.groupby(equal_groups(table["risk"], 3))
@@ -41,7 +42,7 @@ def kaplan_meier(study: Contents, task: str) -> Figure:
     return survival_figure("Survival by predicted risk", _unit(study, task), groups)
 
 
-def predicted_time(study: Contents, task: str) -> Figure:
+def predicted_time(study: Scored, task: str) -> Figure:
     """Predicted median against observed time, for the patients whose median is reached."""
     table, unit = beyond_ranking(study, task, "survival"), _unit(study, task) or "time"
     shown = table.dropna(subset="time")
@@ -65,9 +66,11 @@ def predicted_time(study: Contents, task: str) -> Figure:
     return figure
 
 
-def calibration(study: Contents, task: str) -> Figure:
-    """A line at each of the task's horizons or, without any within the follow-up, near the median observed time."""
+def calibration(study: Scored, task: str) -> Figure:
+    """A line at each horizon. A store from before the smooth curves gets fifths, at the median time if it has none."""
     table, unit = beyond_ranking(study, task, "survival"), _unit(study, task) or ""
+    if not isinstance(study, Contents) or review_figures.has_rows(study, "calibration", task):
+        return review_figures.calibration(study, task)
     predicted = {
         float(name.removeprefix("survival_")): rows
         for name, rows in table.filter(like="survival_").dropna(axis=1).items()

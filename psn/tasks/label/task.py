@@ -1,14 +1,17 @@
 """The settings of a label task, and the way to all else that is particular to labels."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from psn.errors import examples
+from psn.errors import InputError, examples
+from psn.notes import Note
 from psn.settings import key
-from psn.tasks.base import Scorer, Task
+from psn.tasks.base import HeldOut, Scorer, Task
+from psn.tasks.columns import matches
 from psn.tasks.label.outcome import Labels, read_labels
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 
@@ -33,6 +36,21 @@ class LabelTask(Task):
 
     def read(self, clinical: pd.DataFrame, where: str) -> Labels:
         return read_labels(clinical[self.label], where)
+
+    def as_trained(self, outcome: Labels, held_out: HeldOut, where: str) -> tuple[Labels, list[Note]]:
+        """Classes are matched in any letter case, and as numbers."""
+        classes, labels = (
+            held_out.table.filter(regex="^prob_").columns.str.removeprefix("prob_"),
+            pd.Series(outcome.label),
+        )
+        for name in classes:
+            labels = labels.mask(matches(labels, name), name)
+        is_new = ~labels.isin(classes)
+        found = f"{examples(labels[is_new].unique())}, and the model knows {examples(classes)}"
+        if is_new.any() and labels[~is_new].nunique() < 2:
+            raise InputError(f"{where}: column {self.label!r} holds {found}. Spell the classes as in training.")
+        notes = [f"{is_new.sum()} patients have the class {found}. They count as misclassified"] if is_new.any() else []
+        return replace(outcome, label=labels.to_numpy(str)), [Note(text, "warning") for text in notes]
 
     def problems(self, training: Labels, folds: int) -> Iterator[str]:
         classes, sizes = np.unique(training.label, return_counts=True)

@@ -9,10 +9,13 @@ import pandas as pd
 from psn.measures.bootstrap import in_chunks, resample_counts
 from psn.measures.censoring import Resamples
 from psn.measures.concordance import concordance
+from psn.measures.forecasts import Forecast
 from psn.measures.greenwood import survival_with_error
 from psn.measures.logrank import logrank
 from psn.measures.multiplicity import holm
 from psn.tasks.base import HeldOut, Resampled, Scorer, folds_of, pooled
+from psn.tasks.horizons import assessed_horizons, horizon_text
+from psn.tasks.survival.hazard_ratios import hazard_ratios
 from psn.tasks.survival.outcome import Survival
 
 
@@ -20,10 +23,20 @@ class SurvivalScorer(Scorer):
     """Errors of predicted times are in years, or in the data's unit if `year` is 1."""
 
     shares = ("c_index", "uno_c_index", "auc_")
+    fewest_name = "events"
+    ranking_measure = "c_index"
 
     def __init__(
-        self, outcome: Survival, resamples: int, seed: int, horizons: list[float], year: float, rmse: str
+        self,
+        outcome: Survival,
+        resamples: int,
+        seed: int,
+        horizons: list[float],
+        year: float,
+        rmse: str,
+        unit: str | None = None,
     ) -> None:
+        self.unit = unit
         self.outcome, self.horizons, self.year, self.rmse = outcome, horizons, year, rmse
         self.counts = resample_counts(len(outcome.time), resamples, seed, outcome.group)
         self.fewest, self.seed = int(outcome.event.sum()), seed
@@ -35,6 +48,31 @@ class SurvivalScorer(Scorer):
         for horizon, low in self._low_groups(test_sets).items():
             scores |= in_chunks(partial(self._low_survival_p, horizon, low), self.subgroup_counts)
         return scores
+
+    def _ranked(self, scores: np.ndarray, folds: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return concordance(self.outcome.time, self.outcome.event, scores[:, 0], counts, folds=folds)
+
+    def forecasts(self, test_sets: Sequence[HeldOut]) -> list[Forecast]:
+        time, event = self.outcome.time, self.outcome.event
+        end = min(held_out.vote.baseline_.times[-1] for held_out in test_sets)
+        horizons = assessed_horizons(self.horizons, time, event, self.unit, end)
+        return [
+            Forecast(f"event by {horizon_text(at, self.unit)}", 1 - survival, event & (time <= at), at, time, ~event)
+            for at, survival in zip(horizons, self._survival(test_sets, horizons).T, strict=True)
+        ]
+
+    def adjusted(
+        self, test_sets: Sequence[HeldOut], covariates: pd.DataFrame, categorical: list[str]
+    ) -> dict[str, pd.DataFrame]:
+        risk, folds = pooled(self.outcome, test_sets)["risk"].to_numpy(), folds_of(self.outcome, test_sets)
+        return {"hazard_ratios": hazard_ratios(self.outcome, risk, folds, covariates, categorical)}
+
+    def _survival(self, test_sets: Sequence[HeldOut], times: Sequence[float] | np.ndarray) -> np.ndarray:
+        curves = [
+            HeldOut(pd.DataFrame(held_out.vote.survival(held_out.table, times), held_out.table.index))
+            for held_out in test_sets
+        ]
+        return pooled(self.outcome, curves).to_numpy()
 
     def tables(self, test_sets: Sequence[HeldOut], *, is_vote: bool) -> dict[str, pd.DataFrame]:
         tables = {}
@@ -61,14 +99,10 @@ class SurvivalScorer(Scorer):
     def _measures(self, test_sets: Sequence[HeldOut], counts: np.ndarray) -> Resampled:
         sample, table = Resamples(self.outcome.time, self.outcome.event, counts), pooled(self.outcome, test_sets)
         risk, folds = table["risk"].to_numpy(), folds_of(self.outcome, test_sets)
-        curves = [
-            HeldOut(pd.DataFrame(held_out.vote.survival(held_out.table, sample.brier_times), held_out.table.index))
-            for held_out in test_sets
-        ]
         scores = {
             "c_index": concordance(sample.time, sample.event, risk, sample.counts, folds=folds),
             "uno_c_index": sample.uno(risk, folds),
-            "integrated_brier": sample.integrated_brier(pooled(self.outcome, curves).to_numpy()),
+            "integrated_brier": sample.integrated_brier(self._survival(test_sets, sample.brier_times)),
             **{f"auc_{horizon:.12g}": sample.auc(risk, horizon, folds) for horizon in self.horizons},
         }
         if test_sets[0].vote.own_time:  # a median that may not be reached has no error

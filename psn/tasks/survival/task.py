@@ -1,6 +1,6 @@
 """The settings of a survival task, and the way to all else that is particular to censored times."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
@@ -9,9 +9,11 @@ from pydantic import Field, PositiveFloat
 
 from psn.errors import InputError, examples
 from psn.measures.scores import survival_output
+from psn.notes import Note
 from psn.settings import Settings, Value, key, listed, one_or_more
-from psn.tasks.base import Scorer, Task
+from psn.tasks.base import HeldOut, Scorer, Task
 from psn.tasks.columns import matches
+from psn.tasks.horizons import YEAR
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 from psn.tasks.survival.outcome import Survival
 from psn.tasks.survival.reading import first_known, read_survival
@@ -19,6 +21,8 @@ from psn.tasks.survival.reading import first_known, read_survival
 if TYPE_CHECKING:
     from psn.tasks.stack import Stack
     from psn.tasks.vote import Vote
+
+_ANOTHER_UNIT = 4  # a factor; months against years are 12
 
 
 class SubgroupSettings(Settings):
@@ -61,7 +65,7 @@ class SurvivalTask(Task):
     @property
     def year(self) -> float | None:
         """The length of a year in the task's unit."""
-        return {"days": 365.0, "months": 12.0, "years": 1.0, None: None}[self.unit]
+        return YEAR[self.unit] if self.unit else None
 
     def resolved(self, evaluation: EvaluationSettings) -> Self:
         if self.horizons or not self.year:
@@ -88,6 +92,25 @@ class SurvivalTask(Task):
                     f"subgroup's value {self.subgroup.value!r}."
                 )
         return outcome
+
+    def for_columns(self, present: Collection[str]) -> Self:
+        times = [name for name in listed(self.time) if name in present]
+        subgroup = self.subgroup if self.subgroup and self.subgroup.column in present else None
+        time = times if times and isinstance(self.time, list) else self.time
+        return self.model_copy(update={"time": time, "subgroup": subgroup})
+
+    def as_trained(self, outcome: Survival, held_out: HeldOut, where: str) -> tuple[Survival, list[Note]]:
+        """Looks for times in another unit. A follow-up that is merely longer or shorter has its events when due."""
+        end, theirs = held_out.vote.baseline_.times[-1], outcome.time.max()
+        expected = np.sum(1 - held_out.vote.survival(held_out.table.loc[outcome.patients], [theirs]))
+        are_late = theirs > _ANOTHER_UNIT * end and np.sum(outcome.time[outcome.event] > end) > outcome.event.sum() / 2
+        are_early = theirs < end / _ANOTHER_UNIT and outcome.event.sum() > 2 * expected + 3
+        text = (
+            f"the times seem to be in another unit: they reach {theirs:g}, and those of training reached {end:g}"
+            f"{f' {self.unit}' if self.unit else ''}. If so, convert them: until then only the C-indices and hazard "
+            "ratios hold"
+        )
+        return outcome, [Note(text, "warning")] if are_late or are_early else []
 
     def problems(self, training: Survival, folds: int) -> Iterator[str]:
         if not training.event.any():
@@ -119,4 +142,6 @@ class SurvivalTask(Task):
     def scorer(self, tested: Survival, evaluation: EvaluationSettings, seed: int) -> Scorer:
         from psn.tasks.survival.scoring import SurvivalScorer  # likewise
 
-        return SurvivalScorer(tested, evaluation.bootstrap, seed, self.horizons, self.year or 1, evaluation.rmse)
+        return SurvivalScorer(
+            tested, evaluation.bootstrap, seed, self.horizons, self.year or 1, evaluation.rmse, self.unit
+        )
