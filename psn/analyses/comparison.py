@@ -18,6 +18,7 @@ from psn.pipeline.voting import trusted
 from psn.store.manifest import Manifest, Results
 from psn.study.checks import check_memory, check_tasks
 from psn.study.command import Build
+from psn.study.fit_plan import check_folds, fold_trial
 from psn.study.plan import StudyPlan
 from psn.study.trial import Trial
 from psn.tasks.base import HeldOut, Scorer
@@ -35,6 +36,8 @@ class Compare(Build):
                 ["evaluation" if study.tasks else "tasks"], "a comparison needs a task, and test patients or folds."
             )
         check_tasks(study, study.tasks, problems)
+        check_folds(study, study.tasks, problems)
+        self.test_sets += [test for folds in study.folds.repeats[1:] for test in folds.values()]
         self.grid = Grid(self.config, study.tasks, study.feature_names, study.fault)
         self.pipelines = dict(self.grid.crossed())
         if not self.pipelines:
@@ -74,15 +77,7 @@ class Compare(Build):
 
     def _trials(self, variant: Variant) -> list[Trial]:
         study, config = self.study, self.grid.config_of(variant)
-        return [
-            Trial(
-                study.graph_without(test, keep=False, config=config),
-                test,
-                study.training(study.tasks, test),
-                transductive=study.transductive,
-            )
-            for test in self.test_sets
-        ]
+        return [fold_trial(study, study.tasks, test, config) for test in self.test_sets]
 
     def _scorer(self, task: str) -> Step:
         if not len((tested := self.study.tested(task)).patients):

@@ -60,7 +60,7 @@ class Evaluation:
 
 
 def evaluation_of(fit: FitPlan, task: str) -> Evaluation:
-    config, roster = fit.study.config, fit.rosters[task]
+    config, roster, trials = fit.study.config, fit.rosters[task], fit.all_trials
     return Evaluation(
         name=task,
         task=config.tasks[task],
@@ -68,13 +68,13 @@ def evaluation_of(fit: FitPlan, task: str) -> Evaluation:
         seed=config.seed,
         tested=fit.study.tested(task),
         held_out={
-            model: [trial.held_out(trial.model(task, roster, model)) for trial in fit.trials] for model in roster.models
+            model: [trial.held_out(trial.model(task, roster, model)) for trial in trials] for model in roster.models
         },
         baselines=baselines_of(roster),
         clinical=fit.study.cohort.columns,
         covariates=config.covariates_of(task),
         categorical=config.categorical,
-        references=[(trial.test, trial.tasks[task].training) for trial in fit.trials],
+        references=[(trial.test, trial.tasks[task].training) for trial in trials],
     )
 
 

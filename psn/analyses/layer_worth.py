@@ -18,14 +18,15 @@ def layer_worth(fit: FitPlan, task: str) -> Iterator[Step]:
     config, roster, tested = fit.study.config, fit.rosters[task], fit.study.tested(task)
     if fit.study.transductive or not len(tested.patients):
         return
-    scorer, votes = scorer_step(config, config.tasks[task], tested), [fit.vote(trial, task) for trial in fit.trials]
-    whole = Step(score, scorer, *(trial.held_out(vote) for trial, vote in zip(fit.trials, votes, strict=True)))
+    trials = fit.all_trials
+    scorer, votes = scorer_step(config, config.tasks[task], tested), [fit.vote(trial, task) for trial in trials]
+    whole = Step(score, scorer, *(trial.held_out(vote) for trial, vote in zip(trials, votes, strict=True)))
     for name in roster.inputs:
         if [layer for layer in roster.inputs if layer] == [name]:
             # Voters that join the only layer with covariates would fall silent, and it would get their credit.
-            test_sets = [trial.held_out(trial.model(task, roster, "clinical")) for trial in fit.trials]
+            test_sets = [trial.held_out(trial.model(task, roster, "clinical")) for trial in trials]
         else:
-            test_sets = [trial.held_out(vote, without=name) for trial, vote in zip(fit.trials, votes, strict=True)]
+            test_sets = [trial.held_out(vote, without=name) for trial, vote in zip(trials, votes, strict=True)]
         lacking = Step(score, scorer, *test_sets, stage="scores")
         yield Step(_worth, task, input_label(name, list(config.layers)), config.tasks[task].headline, whole, lacking)
 

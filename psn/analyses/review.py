@@ -21,7 +21,7 @@ def check_columns(study: StudyPlan, task: str, models: list[str], problems: Prob
     settings, categorical = study.config.tasks[task], study.config.categorical
     for name in settings.by:
         with problems:
-            subgroups.levels_of(study.cohort.columns[name], is_codes=name in categorical)
+            subgroups.subgroups_of(study.cohort.columns[name], is_codes=name in categorical)
     for name in settings.compare_with:
         with problems:
             existing_scores.check_name(name, models)
@@ -36,7 +36,7 @@ def review(fit: FitPlan, task: str) -> Iterator[Step]:
     known, trained = cohort.outcomes[task].patients, len(fit.final.tasks[task].training.patients)
     left_out = {"outcome unknown": cohort.patients.difference(known)}
     if fit.trials:
-        left_out["a copy of a training patient"] = fit.study.unscored
+        left_out |= {"no fold": fit.study.folds.unassigned, "a copy of a training patient": fit.study.unscored}
     yield Step.given(flow(task, cohort.patients, left_out, trained, len(tested.patients)))
     if len(tested.patients):
         yield from reviewed(evaluation_of(fit, task))

@@ -3,14 +3,25 @@
 import logging
 from collections.abc import Callable, Iterable
 
-from psn.analyses import evaluation, importance, layer_worth, presence, review, selection, signatures, tables, weights
+from psn.analyses import (
+    evaluation,
+    fold_tables,
+    importance,
+    layer_worth,
+    presence,
+    review,
+    selection,
+    signatures,
+    tables,
+    weights,
+)
 from psn.engine.running import Runner
 from psn.engine.steps import Step
 from psn.errors import Problems
 from psn.store.manifest import Manifest
 from psn.study.checks import check_tasks
 from psn.study.command import Build
-from psn.study.fit_plan import FitPlan
+from psn.study.fit_plan import FitPlan, check_folds
 from psn.study.plan import StudyPlan
 from psn.study.roster import Roster, rosters_of
 
@@ -19,6 +30,7 @@ Analysis = Callable[[FitPlan, str], Iterable[Step]]
 ANALYSES: list[Analysis] = [
     evaluation.scores,
     review.review,
+    fold_tables.fold_scores,
     weights.vote_weights,
     layer_worth.layer_worth,
     presence.presence,
@@ -38,6 +50,7 @@ class Run(Build):
             self.rosters = rosters_of(study.config, study.tasks, study.feature_names, study.fault)
         self.tasks = list(self.rosters or study.tasks)
         check_tasks(study, self.tasks, problems)
+        check_folds(study, self.tasks, problems)
         for task, roster in self.rosters.items():
             review.check_columns(study, task, roster.models, problems)
 
@@ -49,6 +62,7 @@ class Run(Build):
         self.keep_comparison(runner.store, manifest, may_drop=True)
         fit = FitPlan(self.study, self.rosters)
         found = [step for task in fit.tasks for analysis in ANALYSES for step in analysis(fit, task)]
+        found += fold_tables.repeated_predictions(fit)
         manifest.fit = fit.entry(outputs, Step(tables.results, fit.predictions, *found, keep=True))
         for task, entry in manifest.fit.tasks.items():
             entry.presence_notes = outputs.value(presence.notes_step(fit, task))

@@ -20,6 +20,7 @@ MOST_ROWS = 40
 _TABLES = {
     "flow": "Patients",
     "subgroups": "Scores within subgroups",
+    "folds": "Scores in each fold",
     "calibration": "Calibration",
     "hazard_ratios": "Hazard ratios",
     "layers": "What each input is worth",

@@ -18,7 +18,12 @@ def protocol(manifest: Manifest) -> str:
     if manifest.mode == "none":
         return "Fitted only: nothing was scored."
     folds = manifest.outer_folds
-    held_out = f"{folds}-fold cross-validation" if folds else _scored(manifest)
+    if isinstance(folds, str):
+        held_out = f"cross-validation over the folds in the column {folds}"
+    elif folds and manifest.outer_repeats > 1:
+        held_out = f"{manifest.outer_repeats} repeats of {folds}-fold cross-validation"
+    else:
+        held_out = f"{folds}-fold cross-validation" if folds else _scored(manifest)
     how = (
         "Transductive: test patients were in the networks, without their outcomes. New ones may fare otherwise."
         if manifest.mode == "transductive"

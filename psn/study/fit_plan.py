@@ -1,14 +1,16 @@
 """What `psn run` fits: the model for new patients, and one more for each test set."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from psn.config.schema import FUSED
+from psn.config.schema import FUSED, Config
 from psn.engine.steps import Step
+from psn.errors import Problems, examples
 from psn.explain import sheets
 from psn.notes import Note
 from psn.pipeline import predictions
@@ -25,6 +27,24 @@ from psn.study.plan import StudyPlan
 from psn.study.roster import Roster
 from psn.study.trial import Trial, baselines_of
 
+log = logging.getLogger("psn")
+
+
+def check_folds(study: StudyPlan, tasks: Sequence[str], problems: Problems) -> None:
+    for problem in study.folds.problems(tasks, study.declared_groups):
+        problems.add(study.fault(["evaluation", "folds"], problem))
+    known = study.cohort.patients[:0].append([study.cohort.outcomes[task].patients for task in tasks])
+    if len(blank := study.folds.unassigned.intersection(known)):
+        column = study.config.evaluation.fold_column
+        log.warning("%s is blank for %s, who take no part in the cross-validation.", column, examples(blank))
+
+
+def fold_trial(study: StudyPlan, tasks: Sequence[str], test: pd.Index, config: Config | None = None) -> Trial:
+    """On a graph of its own, which the store does not keep."""
+    unused = test.append(study.folds.unassigned)
+    graph = study.graph_without(unused, keep=False, config=config)
+    return Trial(graph, test, study.training(tasks, unused), transductive=study.transductive)
+
 
 class FitPlan:
     """The tasks that have voters, each with its roster.
@@ -34,7 +54,9 @@ class FitPlan:
     final
         What the store keeps. New patients are always attached, so its voters train on extended features in every mode.
     trials
-        One for each test set.
+        One for each test set of the first repeat, which holds each patient out once.
+    repeats, all_trials
+        Those of every repeat of the outer folds.
     """
 
     def __init__(self, study: StudyPlan, rosters: dict[str, Roster]) -> None:
@@ -42,13 +64,17 @@ class FitPlan:
         test = study.cohort.test
         self.final = Trial(study.graph, test, study.training(self.tasks, test), transductive=False)
         self.trials = [self._trial(test) for test in study.test_sets()]
+        self.repeats = [self.trials, *(list(map(self._trial, folds.values())) for folds in study.folds.repeats[1:])]
+        self.all_trials = [trial for trials in self.repeats for trial in trials]
+        self._are_all_held_out = len(self.trials) > 1 and not len(study.folds.unassigned)
 
     def _trial(self, test: pd.Index) -> Trial:
         study = self.study
-        if study.config.split and not study.transductive:
-            return self.final
-        graph = study.graph if study.config.split else study.graph_without(test, keep=False)
-        return Trial(graph, test, study.training(self.tasks, test), transductive=study.transductive)
+        if not study.config.split:
+            return fold_trial(study, self.tasks, test)
+        if study.transductive:
+            return Trial(study.graph, test, study.training(self.tasks, test), transductive=True)
+        return self.final
 
     @property
     def described(self) -> Trial:
@@ -90,15 +116,23 @@ class FitPlan:
         """Held-out predictions, and those for patients without a known outcome."""
         return Step(predictions.joined, *self._prediction_tables())
 
+    def held_out_predictions(self, repeat: int = 0) -> Step:
+        """Under outer folds, with each patient's `fold`."""
+        tables = [
+            Step(rows_of, trial.patients.through(self.predictor(trial)), trial.test, keep=True)
+            for trial in self.repeats[repeat]
+        ]
+        if repeats := self.study.folds.repeats:
+            tables = [Step(_with_fold, *pair) for pair in zip(tables, repeats[repeat], strict=True)]
+        return Step(predictions.joined, *tables)
+
     def _prediction_tables(self) -> Iterator[Step]:
-        for trial in self.trials:
-            yield Step(rows_of, trial.patients.through(self.predictor(trial)), trial.test, keep=True)
-        if len(self.trials) > 1:  # outer folds hold everyone out once
-            return
+        if self.trials:
+            yield self.held_out_predictions()
         cohort, nodes = self.study.cohort, self.study.graph.nodes
-        others = cohort.patients.difference(cohort.test)
+        others = cohort.patients.difference(cohort.test.append([trial.test for trial in self.trials]))
         trained_on = {task: plan.training.patients for task, plan in self.final.tasks.items()}
-        if any(len(known) < len(others) for known in trained_on.values()):
+        if any(len(others.difference(known)) for known in trained_on.values()):
             table = Step(rows_of, nodes.through(self.predictor(self.final)), others)
             votes = (nodes.through(self.vote(self.final, task)) for task in self.tasks)
             yield Step(predictions.blank_known, table, trained_on, *votes)
@@ -157,7 +191,7 @@ class FitPlan:
         """Those of the held-out prediction for whoever has one, and otherwise those of the stored model."""
         trials = self.trials or ([self.final] if len(self.final.test) and not self.study.transductive else [])
         found = [self.reasons_of_test_set(trial, task) for trial in trials]
-        found += [self.reasons_of_nodes(task)] if len(trials) < 2 else []
+        found += [self.reasons_of_nodes(task)] if not self._are_all_held_out else []
         return Step(sheets.reasons_sheet, self.study.ids, *found, keep=True)
 
     def _sheet(self, task: str) -> Step:
@@ -165,7 +199,7 @@ class FitPlan:
         study, plan, vote = self.study, self.final.tasks[task], self.vote(self.final, task)
         bases = [("held out", trial.test) for trial in self.trials]
         found = [trial.patients.through(self.vote(trial, task)) for trial in self.trials]
-        if len(self.trials) < 2:
+        if not self._are_all_held_out:
             scores = (plan.voter(spec).out_of_fold for spec in self.rosters[task].members("vote"))
             bases.append(("out of fold", plan.training.patients))
             found.append(Step(out_of_fold_prediction, vote.fitted, plan.outcome, *scores))
@@ -176,6 +210,10 @@ class FitPlan:
             bases.append(("held out", study.cohort.test))
             found.append(self.final.patients.through(vote))
         return Step(sheets.prediction_sheet, study.ids, self.rosters[task].votes["vote"], bases, *found, keep=True)
+
+
+def _with_fold(table: pd.DataFrame, fold: int | str) -> pd.DataFrame:
+    return table.assign(fold=fold)
 
 
 def _task_notes(of_batch: list[Note], vote: Any, covariates: Any, *voters: Any) -> list[Note]:

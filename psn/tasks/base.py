@@ -82,6 +82,10 @@ class Task(Settings):
         """Why these training outcomes cannot be learnt from in so many folds."""
         raise NotImplementedError
 
+    def lacking(self, training: Any, everyone: Any) -> str:
+        """What of `everyone` a fold holds, if that leaves its `training` outcomes without something they need."""
+        return "" if len(training.patients) else "all known outcomes"
+
     @classmethod
     def suits(cls, model: type) -> bool:
         """Whether that class of estimator predicts this kind of outcome."""

@@ -62,6 +62,10 @@ class LabelTask(Task):
                 "folds. Merge it with another class, leave its labels empty, or lower `vote: {folds}`."
             )
 
+    def lacking(self, training: Labels, everyone: Labels) -> str:
+        classes = np.setdiff1d(everyone.label, training.label)
+        return f"all patients of the class {examples(classes)}" if len(classes) else ""
+
     @classmethod
     def suits(cls, model: type) -> bool:
         from sklearn.base import ClassifierMixin  # building networks does not wait for scikit-learn

@@ -116,6 +116,9 @@ class SurvivalTask(Task):
         if not training.event.any():
             yield f"none of its {len(training.patients)} training patients has an event."
 
+    def lacking(self, training: Survival, everyone: Survival) -> str:
+        return "" if training.event.any() else "all events"
+
     @classmethod
     def suits(cls, model: type) -> bool:
         return survival_output(model) is not None
