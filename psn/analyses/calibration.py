@@ -52,7 +52,8 @@ def calibration_tables(forecast: Forecast, counts: np.ndarray, folds: np.ndarray
     knots = spline_knots(odds, fewest)
     spline = fit_logistic(spline_basis(odds, knots), forecast.happened, weights.of_sample) if line else None
     curve, knots = (spline, knots) if spline else (line, knots[:0])
-    grid = np.linspace(*np.quantile(forecast.probability, [0.02, 0.98]), _CURVE_POINTS)
+    low, high = np.quantile(forecast.probability, [0.02, 0.98])
+    grid = np.linspace(low, high, _CURVE_POINTS)
 
     def measures(chunk: np.ndarray) -> Resampled:
         found = {"observed": forecast.observed(chunk), "expected": chunk @ forecast.probability / chunk.sum(axis=1)}
@@ -63,7 +64,7 @@ def calibration_tables(forecast: Forecast, counts: np.ndarray, folds: np.ndarray
         return found | {"slope": line.resampled(of_chunk)[:, 1], "curve": points}
 
     def spread(values: np.ndarray, patients: int, is_share: bool = False) -> np.ndarray:
-        return widened(values, patients, seed, is_share=is_share, is_cross_validated=folds.any())
+        return widened(values, patients, seed, is_share=is_share, is_cross_validated=bool(folds.any()))
 
     found = in_chunks(measures, counts)
     observed = spread(found["observed"], len(odds), is_share=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from psn.analyses import tables
-from psn.analyses.tables import METRIC_COLUMNS, Tables
+from psn.analyses.tables import COMPARISON_COLUMNS, METRIC_COLUMNS, Tables
 from psn.config.schema import Config
 from psn.engine.steps import Step
 from psn.measures.bootstrap import interval
@@ -124,6 +124,5 @@ def _across_models(scorer: Scorer, *of_models: Tables) -> Tables:
 
 def comparison(task: str, measure: str, baseline: str, ours: Resampled, theirs: Resampled) -> Tables:
     """The vote minus a baseline, on the same resamples."""
-    difference, lower, upper = interval(ours[measure] - theirs[measure])
-    row = {"baseline": baseline, "measure": measure, "difference": difference, "lower": lower, "upper": upper}
-    return tables.labelled(task, "vote", {"comparisons": pd.DataFrame([row])})
+    row = [task, "vote", baseline, measure, *interval(ours[measure] - theirs[measure])]
+    return {"comparisons": pd.DataFrame([row], columns=COMPARISON_COLUMNS)}

@@ -27,8 +27,5 @@ def repeated_predictions(fit: FitPlan) -> Iterator[Step]:
 
 
 def _numbered(*repeats: pd.DataFrame) -> Tables:
-    return {
-        "repeated_predictions": pd.concat(
-            [table.assign(repeat=at + 1) for at, table in enumerate(repeats)]
-        ).reset_index()
-    }
+    numbered = [table.assign(repeat=at + 1) for at, table in enumerate(repeats)]
+    return {"repeated_predictions": pd.concat(numbered).reset_index()}

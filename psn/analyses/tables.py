@@ -6,6 +6,7 @@ from psn.notes import Note
 
 Tables = dict[str, pd.DataFrame]
 METRIC_COLUMNS = ["task", "model", "measure", "value", "lower", "upper"]
+COMPARISON_COLUMNS = ["task", "model", "baseline", "measure", "difference", "lower", "upper"]
 
 
 def labelled(task: str, model: str, tables: Tables) -> Tables:

@@ -83,6 +83,7 @@ def validate(
     gathered = Step(tables.merged, *steps)
     found += [execute([gathered], space=Workspace(cpu_count()))[gathered], {"inputs": applied.inputs}]
     results = tables.results(_with_training_flag(applied), *found)
+    results.setdefault("comparisons", pd.DataFrame(columns=tables.COMPARISON_COLUMNS))
     for note in results["notes"].query("level == 'warning'").itertuples() if "notes" in results else ():
         log.warning("%s%s.", note.task and f"{note.task}: ", note.text)
     return Validated(model.title, {name: _entry(model, applied, of) for name, of in evaluations.items()}, results)
@@ -205,12 +206,13 @@ def _with_training_flag(applied: Applied) -> pd.DataFrame:
 
 def _entry(model: LockedModel, applied: Applied, evaluation: Evaluation) -> ValidatedTask:
     name, task, patients = evaluation.name, evaluation.task, evaluation.tested.patients
-    predicted = applied.predictions.loc[patients]
-    vote, columns = applied.held_out[name]["vote"], {}
-    # A shifted batch's scores by class are in the table of predictions alone.
-    for column in [*vote.table, *(column.replace("prob_", "score_", 1) for column in vote.table)]:
-        if f"{name}_{column}" in predicted:
-            columns[column] = predicted[f"{name}_{column}"]
+    prefix, vote = f"{name}_", applied.held_out[name]["vote"]
+    longer = tuple(f"{other}_" for other in model.tasks if other.startswith(prefix))  # as `os_late` is to `os`
+    columns = {
+        column.removeprefix(prefix): values
+        for column, values in applied.predictions.loc[patients].items()
+        if column.startswith(prefix) and (column.removeprefix(prefix) in vote.table or not column.startswith(longer))
+    }
     truth = pd.DataFrame(evaluation.tested.columns(patients), patients).add_prefix("true_")
     return ValidatedTask(
         entry=TaskEntry(task.kind, task.model_dump(mode="json")),
