@@ -23,7 +23,7 @@ def covered(n, lost_with_risk, seed):
     time, event = np.minimum(lifetime, follow_up), lifetime <= follow_up
     forecast = Forecast("event", -np.expm1(-np.exp(risk) / 3), event & (time <= 1), 1, time, ~event)
     tables = calibration_tables(forecast, resample_counts(n, 300, seed), np.zeros(n, int), seed)
-    rows = tables["calibration"].set_index("measure").loc[["slope", "observed_over_expected"]].dropna()
+    rows = tables["calibration"].set_index("measure").drop(["observed", "expected"]).dropna()
     found = {"events": forecast.happened.sum(), **((rows["lower"] <= 1) & (rows["upper"] >= 1))}
     if (curve := tables.get("calibration_curves")) is not None:
         found["curve"] = curve["predicted"].between(curve["lower"], curve["upper"]).mean()

@@ -40,7 +40,7 @@ def test_each_fold_of_a_column_is_a_split_of_the_patients_who_have_one(caplog):
     assert study.predictions["fold"].to_dict() == clinical["site"].to_dict()
     assert "the folds in the column site" in protocol(study.manifest)
     flow = study.result("flow").set_index("stage")["patients"].to_dict()
-    assert flow == {"read": 90, "not scored: no fold": 9, "trained the model": 90, "scored": 81}
+    assert flow == {"read": 90, "left out: no fold": 9, "trained the model": 90, "scored": 81}
     assert study.neighbors("SIM01").data["predictions"]  # it has no fold
     tables = {
         "clinical": config["clinical"] | {"path": clinical},

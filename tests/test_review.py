@@ -19,6 +19,7 @@ from psn.measures.bootstrap import resample_counts
 from psn.measures.cox import fit_cox
 from psn.measures.forecasts import Forecast, net_benefit
 from psn.outcomes import survival_target
+from psn.report.summary import review_sentences
 from psn.tasks.horizons import assessed_horizons, horizon_text
 from psn.tasks.label.outcome import Labels
 from psn.tasks.label.scoring import LabelScorer
@@ -91,6 +92,10 @@ def test_intervals_cover_the_truth_and_expose_overconfidence():
 def test_losing_the_sickest_first_does_not_bend_the_curve():
     summary, curve = calibrated(simulated(20_000, 0, lost_with_risk=1.0), 0)
     assert summary.loc["slope", "value"] == pytest.approx(1, abs=0.08)
+    assert summary.loc["observed_over_expected", "value"] < 0.93  # Kaplan–Meier's bias
+    assert summary.loc["observed_over_expected_stratified", "value"] == pytest.approx(1, abs=0.03)
+    table = summary.reset_index().assign(task="os")
+    assert "follow-up that differs by risk" in review_sentences({"calibration": table}, "os")[1]
     assert (curve["observed"] - curve["predicted"]).abs().max() < 0.04
 
 

@@ -126,8 +126,8 @@ def test_training_patients_are_not_scored_under_any_id(cohorts, scale):
     clinical = pd.concat([clinical, old[:3], old[3:9].rename(index="x{}".format)])
     genes = genes if scale == "same" else (genes - genes.mean()) / genes.std()
     found = store.validate({"genes": genes}, clinical, adapt=scale == "adapted")
-    left_out = {"not scored: a training patient": 3, "not scored: a copy of a training patient": 6}
-    assert flow(found) == {"read": 159, **left_out, "trained the model": 150, "scored": 150}
+    left_out = {"left out: a training patient": 3, "left out: a copy of a training patient": 6}
+    assert flow(found) == {"read": 159, **left_out, "in the training cohort": 150, "scored": 150}
     assert found.predictions["flags"].str.count("training_patient").sum() == 9
     if scale == "same":
         pd.testing.assert_frame_equal(found.metrics, store.validate({"genes": genes[:150]}, clinical[:150]).metrics)
@@ -182,7 +182,7 @@ def test_it_says_what_is_missing_or_shifted_and_only_that(cohorts):
     assert status == dict.fromkeys(["gene1", "gene2", "sex"], "missing") | dict.fromkeys(["gene3", "age"], "shifted")
     assert (list(found.tasks), found.tasks["os"].baseline_covariates) == (["os"], ["age"])
     assert "'subtype' for the task 'subtype', which is not scored" in notes(found)
-    assert [flow(found)[f"not scored: {reason}"] for reason in ("no layer", "outcome unknown")] == [5, 1]
+    assert [flow(found)[f"left out: {reason}"] for reason in ("no layer", "outcome unknown")] == [5, 1]
 
 
 def test_times_in_another_unit_are_told_from_a_short_follow_up(cohorts):

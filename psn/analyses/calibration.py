@@ -57,9 +57,10 @@ def calibration_tables(forecast: Forecast, counts: np.ndarray, folds: np.ndarray
 
     def measures(chunk: np.ndarray) -> Resampled:
         found = {"observed": forecast.observed(chunk), "expected": chunk @ forecast.probability / chunk.sum(axis=1)}
+        of_chunk = weights(chunk)
+        found["stratified"] = ratio(of_chunk @ forecast.happened, of_chunk.sum(axis=1))
         if not (line and curve):
             return found | {"slope": np.full(len(chunk), np.nan)}
-        of_chunk = weights(chunk)
         points = curve.resampled(of_chunk) @ spline_basis(log_odds(grid), knots).T
         return found | {"slope": line.resampled(of_chunk)[:, 1], "curve": points}
 
@@ -74,6 +75,9 @@ def calibration_tables(forecast: Forecast, counts: np.ndarray, folds: np.ndarray
         "observed_over_expected": interval(ratio(observed, found["expected"])),
         "slope": interval(spread(found["slope"], fewest)),
     }
+    if forecast.is_censored is not None:  # the usual estimate is biased if follow-up differs by risk
+        stratified = spread(found["stratified"], len(odds), is_share=True)
+        estimates["observed_over_expected_stratified"] = interval(ratio(stratified, found["expected"]))
     about = {"event": forecast.event, "horizon": forecast.horizon}
     summary = pd.DataFrame([about | {"measure": name} | values._asdict() for name, values in estimates.items()])
     if not curve:

@@ -37,7 +37,9 @@ def review(fit: FitPlan, task: str) -> Iterator[Step]:
     left_out = {"outcome unknown": cohort.patients.difference(known)}
     if fit.trials:
         left_out |= {"no fold": fit.study.folds.unassigned, "a copy of a training patient": fit.study.unscored}
-    yield Step.given(flow(task, cohort.patients, left_out, trained, len(tested.patients)))
+    yield Step.given(
+        flow(task, cohort.patients, left_out, {"trained the model": trained, "scored": len(tested.patients)})
+    )
     if len(tested.patients):
         yield from reviewed(evaluation_of(fit, task))
 
@@ -47,13 +49,13 @@ def reviewed(evaluation: Evaluation) -> Iterator[Step]:
         yield from analysis(evaluation)
 
 
-def flow(task: str, read: pd.Index, left_out: dict[str, pd.Index], trained: int, scored: int) -> Tables:
-    """How many patients were read, left unscored, trained on and scored. Each counts under its first reason only."""
+def flow(task: str, read: pd.Index, left_out: dict[str, pd.Index], used: dict[str, int]) -> Tables:
+    """How many patients were read, left out and used. One who is left out counts under the first reason only."""
     stages, remaining = {"read": len(read)}, read
     for reason, patients in left_out.items():
         if count := int(remaining.isin(patients).sum()):
-            stages[f"not scored: {reason}"], remaining = count, remaining.difference(patients)
-    stages |= {"trained the model": trained, "scored": scored}
+            stages[f"left out: {reason}"], remaining = count, remaining.difference(patients)
+    stages |= used
     return {"flow": pd.DataFrame({"task": task, "stage": list(stages), "patients": list(stages.values())})}
 
 

@@ -77,7 +77,8 @@ def validate(
             raise _nobody_left(name, applied, left_out)
         tested, unlike = task.as_trained(tested, applied.held_out[name]["vote"], applied.clinical.where)
         evaluations[name] = _evaluation(model, applied, name, task, tested)
-        found.append(flow(name, everyone, left_out, model.tasks[name].training_patients, len(tested.patients)))
+        counts = {"scored": len(tested.patients), "in the training cohort": model.tasks[name].training_patients}
+        found.append(flow(name, everyone, left_out, counts))
         found.append(tables.noted(name, [*unlike, *remarks]))
     steps = [step for analysis in ANALYSES for step in analysis(Validating(model, applied, evaluations))]
     gathered = Step(tables.merged, *steps)
@@ -140,7 +141,7 @@ def _with_columns(
     ]
     if kept["compare_with"]:
         text = f"the direction or order of {examples(kept['compare_with'])} is read from this cohort's outcomes"
-        notes.append(Note(f"{text}, which can only favour the existing score"))
+        notes.append(Note(f"{text}, which tends to favour the existing score"))
     return task.model_copy(update=kept), notes
 
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from psn.nearest import row_blocks
 
-SHARED_TRAINING = 1.2  # docs/accuracy.md has the simulations behind it
+_SHARED_TRAINING = 1.2  # docs/accuracy.md has the simulations behind it
 
 
 class Estimate(NamedTuple):
@@ -48,7 +48,7 @@ def widened(scores: np.ndarray, fewest: int, seed: int, *, is_share: bool, is_cr
         hits, misses = np.random.default_rng(seed).gamma(0.5, size=(2, len(draws)))
         draws = (fewest * draws + hits) / (fewest + hits + misses)
     stretch = special.stdtrit(fewest - 1, 0.975) / special.ndtri(0.975) * np.sqrt(fewest / (fewest - 1))
-    stretch *= SHARED_TRAINING if is_cross_validated else 1
+    stretch *= _SHARED_TRAINING if is_cross_validated else 1
     # Any other measure goes no farther than some resample did, which keeps it within its range.
     bounds = np.fmin.reduce(np.r_[scores[0], draws]), np.fmax.reduce(np.r_[scores[0], draws])
     return np.r_[scores[0], np.clip(scores[0] + stretch * (draws - scores[0]), *((0, 1) if is_share else bounds))]

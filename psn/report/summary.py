@@ -101,6 +101,11 @@ def review_sentences(results: dict[str, pd.DataFrame], task: str) -> list[str]:
                 f"{_with_bounds(found['observed_over_expected'], 2)}; calibration slope "
                 f"{_with_bounds(found['slope'], 2)}."
             )
+            usual, stratified = found["observed_over_expected"], found.get("observed_over_expected_stratified")
+            if stratified and abs(stratified.value - usual.value) > 0.03 * usual.value:
+                sentences.append(
+                    f"Allowing for follow-up that differs by risk, the ratio is {_with_bounds(stratified, 2)}."
+                )
     ratios = _rows_of(results, "hazard_ratios", task, "adjusted_for").drop_duplicates("adjusted_for")
     clauses = [
         f"{_with_bounds(row, 2)} " + (f"adjusted for {row.adjusted_for}" if row.adjusted_for else "unadjusted")

@@ -5,7 +5,6 @@ import pandas as pd
 from scipy import special
 
 from psn.errors import InputError
-from psn.measures.bootstrap import SHARED_TRAINING
 from psn.measures.cox import fit_cox
 from psn.prepare.encoding import Encoder
 from psn.tasks.survival.outcome import Survival
@@ -44,7 +43,8 @@ def _fitted(outcome: Survival, folds: np.ndarray, adjusted_for: str, design: pd.
     error = estimate.copy()
     if event.sum() >= _EVENTS_PER_TERM * design.shape[1]:
         estimate, error = fit_cox(design.to_numpy()[rows], time, event, folds[rows], outcome.group[rows])
-    error[0] *= SHARED_TRAINING if len(set(folds)) > 1 else 1
+    # Each of two patients in different folds trains the model that scores the other, which can double the variance.
+    error[0] *= np.sqrt(2) if len(set(folds)) > 1 else 1
     margin = special.ndtri(0.975) * error
     with np.errstate(over="ignore"):  # per unit of a covariate with tiny values
         ratios = {
