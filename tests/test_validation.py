@@ -45,6 +45,12 @@ def cohorts(tmp_path_factory):
     return store, *((genes.loc[who], clinical.loc[who]) for who in (known, new))
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Reports without figures, which take most of their time."""
+    monkeypatch.setattr("psn.report.page._picture", lambda figure: "")
+
+
 def value(table, **where):
     return table.loc[(table[list(where)] == pd.Series(where)).all(axis=1), "value"].item()
 
@@ -78,8 +84,9 @@ def test_validating_on_the_test_set_gives_the_runs_own_tables(fitted):
 
 def test_scores_subgroups_and_existing_scores_match_independent_ones(cohorts):
     store, _, (genes, clinical) = cohorts
-    clinical = clinical.assign(youth=-clinical["age"].where(np.arange(150) >= 30))
-    found = store.validate({"genes": genes}, clinical, by="sex", compare_with=["grade", "youth"])
+    order = clinical["grade"].map({"low": 0, "medium": 1, "high": 2})
+    clinical = clinical.assign(fitness=-order.where(np.arange(150) >= 30))
+    found = store.validate({"genes": genes}, clinical, by="sex", compare_with=["grade", "fitness"])
     predicted, metrics = store.predict({"genes": genes}, clinical), found.metrics
     pd.testing.assert_frame_equal(found.predictions, predicted)
     risk, men = predicted["os_risk"], clinical["sex"] == "male"
@@ -87,19 +94,17 @@ def test_scores_subgroups_and_existing_scores_match_independent_ones(cohorts):
     assert value(metrics, model="clinical", measure="c_index") != 0.5  # though the vote reads no covariate
     within = value(found.result("subgroups"), model="vote", level="male", measure="c_index")
     assert within == pytest.approx(harrell(clinical[men], risk[men]))
-    order = clinical["grade"].map({"low": 0, "medium": 1, "high": 2})
     assert value(metrics, model="grade", measure="c_index") == pytest.approx(harrell(clinical, order))
     assert value(metrics, model="grade", measure="auc") == 1
     paired = found.result("comparisons").query("task == 'os'").set_index("baseline")["difference"]
-    assert paired["youth"] == pytest.approx(
-        harrell(clinical[30:], risk[30:]) - harrell(clinical[30:], clinical["age"][30:])
-    )
-    assert "120 of the 150 scored patients have youth" in notes(found)
+    assert paired["fitness"] == pytest.approx(harrell(clinical[30:], risk[30:]) - harrell(clinical[30:], order[30:]))
+    assert "120 of the 150 scored patients have fitness" in notes(found)
     assert "prediction did worse than grade (AUC" in verdict(found.result("comparisons"), "subtype", ["age"])
     happened = (clinical["subtype"] == "B").mean() / predicted["subtype_prob_B"].mean()
     assert value(found.result("calibration"), event="class B", measure="observed_over_expected") == pytest.approx(
         happened
     )
+    assert (found.result("inputs")["status"] == "").all()
     assert not found.result("notes").query("task == 'os'")["text"].str.contains("too few|another unit").any()
 
 
@@ -156,9 +161,11 @@ def test_copies_with_calls_alone_are_found_by_their_records_and_lookalikes_are_n
     ]
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_shifted_cohort_keeps_its_ranking_and_nothing_else(cohorts, tmp_path):
     store, _, (genes, clinical) = cohorts
     adapted = store.validate({"genes": genes + 4}, clinical, adapt=True)
+    adapted.report = Path.touch  # only its tables matter here
     adapted.write(tmp_path)
     assert value(adapted.metrics, model="vote", measure="integrated_brier") < 0.25
     assert set(adapted.result("recalibration")["model"]) == {"recalibrated"}
@@ -174,7 +181,6 @@ def test_a_shifted_cohort_keeps_its_ranking_and_nothing_else(cohorts, tmp_path):
 
 def test_it_says_what_is_missing_or_shifted_and_only_that(cohorts):
     store, _, (genes, clinical) = cohorts
-    assert (store.validate({"genes": genes}, clinical).result("inputs")["status"] == "").all()
     changed = genes.drop(columns=["gene1", "gene2"]).assign(gene3=genes["gene3"] + 3)[5:]
     clinical = clinical.drop(columns=["sex", "subtype"]).assign(age=clinical["age"] + 15)
     found = store.validate({"genes": changed}, clinical.assign(days=clinical["days"].mask(np.arange(150) == 9)))
@@ -187,7 +193,7 @@ def test_it_says_what_is_missing_or_shifted_and_only_that(cohorts):
 
 def test_times_in_another_unit_are_told_from_a_short_follow_up(cohorts):
     store, _, (genes, clinical) = cohorts
-    clinical, days = clinical.drop(columns="subtype"), clinical["days"]
+    clinical, days = clinical.assign(subtype=None), clinical["days"]
     cases = [
         (days / 12, clinical["died"]),
         (days * 12, clinical["died"]),
@@ -195,6 +201,7 @@ def test_times_in_another_unit_are_told_from_a_short_follow_up(cohorts):
     ]
     found = [store.validate({"genes": genes}, clinical.assign(days=time, died=died)) for time, died in cases]
     assert ["another unit" in notes(one) for one in found] == [True, True, False]
+    assert "no patient is left to score the task 'subtype'" in notes(found[0])
 
 
 def test_classes_are_matched_to_the_models(cohorts):
@@ -255,6 +262,7 @@ def test_the_command_writes_a_folder_and_changes_nothing_else(cohorts, tmp_path,
     assert before == {file: file.read_bytes() for file in store.path.rglob("*") if file.is_file()}
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_locked_model_needs_no_store(cohorts, tmp_path):
     store, _, (genes, clinical) = cohorts
     locked, cohort = LockedStore(store, store.manifest.fit), NewCohort({"genes": genes}, clinical[["days", "died"]])
@@ -266,6 +274,7 @@ def test_a_locked_model_needs_no_store(cohorts, tmp_path):
     assert pd.read_csv(tmp_path / "comparisons.csv").empty
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_store_of_format_1_is_compared_with_chance_and_says_so(tmp_path):
     shutil.unpack_archive(Path(__file__).parent / "stores/format1.tar.xz", tmp_path, filter="data")
     study, config = psn.open(tmp_path / "default/store"), quick_study(72)

@@ -95,7 +95,10 @@ class LockedStore:
         shared = {name: cells[headings[fold(name)]] for name in stored if fold(name) in headings}
         facts = pd.DataFrame(shared, cells.index).reindex(patients)
         copies = find_copies(training, layers, stored.loc[nodes], facts, list(new.facts))
-        seen = {"a training patient": patients.intersection(nodes), "a copy of a training patient": copies.patients}
+        seen = {
+            "a training patient": patients.intersection(nodes),
+            "a copy of a training patient": copies.patients.difference(nodes),
+        }
         if self.group and fold(self.group) in headings:
             people, groups = self.study.store.load(self.study.manifest.people), new.clinical.column(self.group)
             seen[f"the same {self.group} as a training patient"] = groups.index[

@@ -65,6 +65,7 @@ def validate(
     tasks, notes = _tasks_with_outcomes(model, applied)
     notes += [*applied.notes, *input_notes(model, applied)]
     found, evaluations, everyone = [tables.noted("", notes)], {}, applied.predictions.index
+    unscored = []
     for name, task in tasks.items():
         task, remarks = _with_columns(task, applied, by, compare_with)
         outcome = _outcome(task, applied, groups)
@@ -74,12 +75,16 @@ def validate(
         }
         tested = outcome.among(everyone.difference(everyone[:0].append(list(left_out.values()))))
         if not len(tested.patients):
-            raise _nobody_left(name, applied, left_out)
+            unscored.append(_nobody_left(name, applied, left_out))
+            continue
         tested, unlike = task.as_trained(tested, applied.held_out[name]["vote"], applied.clinical.where)
         evaluations[name] = _evaluation(model, applied, name, task, tested)
         counts = {"scored": len(tested.patients), "in the training cohort": model.tasks[name].training_patients}
         found.append(flow(name, everyone, left_out, counts))
         found.append(tables.noted(name, [*unlike, *remarks]))
+    if not evaluations:
+        raise InputError(f"{unscored[0]}.")
+    found.append(tables.noted("", [Note(text, "warning") for text in unscored]))
     steps = [step for analysis in ANALYSES for step in analysis(Validating(model, applied, evaluations))]
     gathered = Step(tables.merged, *steps)
     found += [execute([gathered], space=Workspace(cpu_count()))[gathered], {"inputs": applied.inputs}]
@@ -93,6 +98,8 @@ def validate(
 def _check_request(model: LockedModel, cohort: NewCohort, added: list[str]) -> None:
     if not cohort.layers:
         raise InputError(f"Give at least one of the model's layers, as in --layer {model.layers[0]}=FILE.")
+    if cohort.clinical is None:
+        raise InputError("Give the cohort's clinical table, which holds its outcomes.")
     known = [*added, *filter(None, [model.group])]
     for locked in model.tasks.values():
         known += [*locked.task.columns, *locked.task.review_columns, *locked.covariates]
@@ -161,15 +168,15 @@ def _outcome(task: Task, applied: Applied, groups: pd.Series) -> Outcome:
     return replace(outcome, group=groups[outcome.patients].to_numpy(str))
 
 
-def _nobody_left(task: str, applied: Applied, left_out: dict[str, pd.Index]) -> InputError:
+def _nobody_left(task: str, applied: Applied, left_out: dict[str, pd.Index]) -> str:
     reasons = "; ".join(f"{reason}: {len(patients)}" for reason, patients in left_out.items() if len(patients))
-    remedy = "Give patients who have a layer and a known outcome."
+    remedy = "Give patients who have a layer and a known outcome"
     if any(map(len, applied.in_training.values())):
         remedy = (
             "Patients whom the model was trained on cannot validate it. If these are other people with the same IDs, "
-            "give them other IDs."
+            "give them other IDs"
         )
-    return InputError(f"{applied.clinical.where}: no patient is left to score the task {task!r} ({reasons}). {remedy}")
+    return f"in {applied.clinical.where}, no patient is left to score the task {task!r} ({reasons}). {remedy}"
 
 
 def _evaluation(model: LockedModel, applied: Applied, name: str, task: Task, tested: Outcome) -> Evaluation:
