@@ -20,6 +20,7 @@ from psn.store.folder import Store
 from psn.store.manifest import Manifest
 
 if TYPE_CHECKING:
+    from psn.report.validation import Validation
     from psn.study.command import Build
 
 Source: TypeAlias = Any  # a path, a DataFrame, an AnnData, a MuData, or a mapping with `path` and options
@@ -175,6 +176,28 @@ class Study(Contents):
         predictions, reasons = newcomers.predictions(fit, explain=True)
         table = pd.concat({task: found.table() for task, found in reasons.items()}, names=["task"]).reset_index("task")
         return predictions, table[["sample_id", "task", "input", "feature", "contribution"]].reset_index(drop=True)
+
+    def validate(
+        self,
+        layers: Mapping[str, Source],
+        clinical: Source,
+        *,
+        adapt: bool = False,
+        columns: Mapping[str, str] | None = None,
+        by: Sequence[str] = (),
+        compare_with: Sequence[str] = (),
+    ) -> "Validation":
+        """Score the locked model on another cohort, whose `clinical` table holds the outcomes. The store is only read.
+
+        `columns` maps a clinical column's name in training to its name there. `by` and `compare_with` add to every
+        task's own. The result has `metrics`, `predictions`, `result(name)`, `report(path)` and `write(folder)`.
+        """
+        from psn.analyses.locked import NewCohort
+        from psn.analyses.locked_store import LockedStore
+        from psn.report.validation import Validation
+
+        cohort = NewCohort(layers, clinical, columns or {}, adapt)
+        return Validation.of(LockedStore(self, self._fit()), cohort, by, compare_with)
 
     def survival_curves(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """From what `predict` returned, each patient's curve: `task`, `sample_id`, `time`, `survival`."""

@@ -7,12 +7,14 @@ from psn.report.kinds import renderer_of
 from psn.report.kinds.label import confusion, roc
 from psn.report.kinds.survival import kaplan_meier, module_survival, predicted_time
 from psn.report.network_figures import degrees, heat_map
+from psn.report.review_figures import decision_curves
 from psn.report.task_figures import fitted_task, importance, layer_worth, models, vote_weights
 from psn.results.contents import Contents
 
 __all__ = [
     "calibration",
     "confusion",
+    "decision_curves",
     "degrees",
     "grid",
     "heat_map",
@@ -28,6 +30,6 @@ __all__ = [
 
 
 def calibration(study: Contents, task: str) -> Figure:
-    """Predicted against observed shares in five groups of patients: per class, or at each horizon."""
+    """Predicted against observed shares: per class, or at each horizon."""
     fitted_task(study, task)
     return renderer_of(study, task).calibration(study, task)

@@ -166,6 +166,45 @@ def predict(
     show.predicted(table, output)
 
 
+@app.command(sort_key=3.5)
+def validate(
+    store: Path,
+    /,
+    *,
+    layer: Several = None,
+    clinical: Path,
+    output: Path,
+    adapt: bool = False,
+    column: Several = None,
+    by: Several = None,
+    compare_with: Several = None,
+) -> None:
+    """Score a locked model on another cohort with known outcomes.
+
+    Parameters
+    ----------
+    store
+        A folder that `psn run` wrote. It is not changed.
+    layer
+        NAME=FILE, for each layer that the cohort has.
+    clinical
+        Its outcomes and covariates.
+    output
+        The folder for the tables and the report.
+    adapt
+        Map a batch from another platform onto the training distribution.
+    column
+        STORED=THEIRS, for each clinical column that has another name in this cohort.
+    by
+        Also score within the levels of these columns.
+    compare_with
+        Also compare with the existing scores or classes in these columns.
+    """
+    from psn.cli.validate import validate_into
+
+    validate_into(output, store, _layer_files(layer), clinical, adapt, column or [], by or [], compare_with or [])
+
+
 @app.command(sort_key=4)
 def neighbors(
     store: Path,

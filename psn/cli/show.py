@@ -54,6 +54,9 @@ def results(study: Study) -> None:
                 summary.verdict(
                     study.result("comparisons"), task, study.manifest.fitted_tasks[task].baseline_covariates
                 ),
+                *summary.review_sentences(study.results, task),
+                *summary.task_notes(study.results, task, "warning"),
+                sep="\n",
                 end="\n\n",
             )
     _closing(study)

@@ -8,7 +8,7 @@ from psn.networks.settings import FusionSettings, NetworkSettings
 from psn.readers.cohort_settings import CohortSettings, PrepareSettings
 from psn.readers.settings import SourceField
 from psn.settings import Name, Names, Plugin, Settings, WrittenPlugin, key, listed, one_or_more
-from psn.tasks.settings import EvaluationSettings, VoteSettings
+from psn.tasks.settings import VoteSettings
 
 FUSED, PATHWAYS = "fused", "pathways"  # the networks that belong to no layer
 
@@ -110,7 +110,6 @@ class CompareSettings(Settings):
 
 
 class Config(CohortSettings):
-    evaluation: EvaluationSettings = key("How the tasks are scored.", EvaluationSettings())
     preset: str = key("The config that this one is laid over; `none` starts from nothing.", "default")
     seed: Annotated[int, Field(ge=0, lt=2**32)] = key("The seed of everything random.", 0)
     prepare: PrepareSettings = key("What is done to every layer.", PrepareSettings())

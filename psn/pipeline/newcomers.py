@@ -62,6 +62,7 @@ class Newcomers:
         nobody = pd.DataFrame(index=pd.Index([], name="sample_id"))
         self.tables = dict.fromkeys([CLINICAL, *manifest.layers, *map(batches_of, manifest.layers)], nobody)
         self.flags: dict[str, pd.Index] = {}
+        self.as_read: dict[str, pd.DataFrame] = {}
         self._read(layers, clinical, adapt)
         covariates = self._checked_covariates()
         patients = all_patients(*self.tables.values())
@@ -127,7 +128,7 @@ class Newcomers:
     ) -> None:
         layer = read_layer(settings, *opened, clinical, choice, known.columns)
         table, self.tables[batches_of(name)] = layer.values, layer.annotations
-        self.tables[name], source = table, settings.path
+        self.tables[name], self.as_read[name], source = table, table, settings.path
         if len(clinical.cells):
             check_ids(table.index, describe(source, name), clinical.cells.index, "the clinical table")
         if settings.similarity == "gower":
@@ -160,13 +161,16 @@ class Newcomers:
         return next((self.store.load(part.step) for part in parts if (part.action, part.name) == (action, layer)), None)
 
     def _read_clinical(self, file: TextFile, choice: SampleChoice) -> TextTable:
-        """Keeps the covariates, and returns the whole table, which may also name batches."""
-        parts = self.manifest.fit.predictor if self.manifest.fit else []
-        readers = [part.step for part in parts if part.action == "prepare" and part.inputs == [CLINICAL]]
         table = file.read(choice)
         if "verbatim" not in self.manifest.clinical_settings:  # such a store learnt from GEO's second channel
             second = table.cells.filter(regex="_ch2$").rename(columns=lambda name: name.removesuffix("_ch2"))
             table.cells.update(second if file.grid.header[0] == "geo_accession" else second[[]])
+        return self.take_covariates(table)
+
+    def take_covariates(self, table: TextTable) -> TextTable:
+        """Keeps the covariates, and returns the whole table, which may also name batches."""
+        parts = self.manifest.fit.predictor if self.manifest.fit else []
+        readers = [part.step for part in parts if part.action == "prepare" and part.inputs == [CLINICAL]]
         self.tables[CLINICAL] = table.columns(column for key in readers for column in self.store.load(key).inputs_)
         return table
 

@@ -43,6 +43,7 @@ class Cohort:
     gene_sets: dict[str, list[str]]  # for enrichment
     pathways: dict[str, dict[str, list[str]]]  # by layer
     notes: list[str] = field(default_factory=list)  # on the clinical table
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)  # all that the config names; for scoring, never to fit
 
 
 def all_patients(*tables: pd.DataFrame) -> pd.Index:
@@ -74,7 +75,8 @@ def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Pr
         gene_sets = {name: genes for file in gene_set_files for name, genes in read_gmt(file).items()}
         pathways = {name: read_gmt(layer.pathways) for name, layer in config.layers.items() if layer.pathways}
     wanted = [*covariates, *(column for task in config.tasks.values() for column in task.columns)]
-    wanted += filter(None, [config.split.column if config.split else None, group])
+    wanted += filter(None, [config.split.column if config.split else None, group, config.evaluation.fold_column])
+    wanted += [column for task in config.tasks.values() for column in task.review_columns]
     named = {}
     for name in dict.fromkeys(wanted) if len(clinical) else ():
         with problems:
@@ -102,7 +104,7 @@ def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Pr
         problems.check()
     tables = clinical[covariates], outcomes, clinical[outcome_columns]
     notes = [f"in the clinical table, {note}" for note in table.notes]
-    return Cohort(patients, groups, layers, *tables, test, gene_sets, pathways, notes)
+    return Cohort(patients, groups, layers, *tables, test, gene_sets, pathways, notes, clinical)
 
 
 Opened = tuple[LayerFile | TextFile, str]  # a layer's file, and the axis of its patients

@@ -8,6 +8,7 @@ from psn.networks.settings import NetworkSettings
 from psn.readers.settings import Pattern, SourceField, TableSettings
 from psn.settings import Name, Names, Plugin, Settings, Value, key
 from psn.tasks.kinds import AnyTask
+from psn.tasks.settings import EvaluationSettings
 
 
 class ClinicalSettings(TableSettings):
@@ -73,6 +74,7 @@ class CohortSettings(Settings):
     )
     tasks: dict[Name, AnyTask] = key("What to predict, by name: a `label`, or a `time` with an `event`.", {})
     split: SplitSettings | None = key("A fixed test set. Without it, outer cross-validation.", None)
+    evaluation: EvaluationSettings = key("How the tasks are scored.", EvaluationSettings())
 
     @property
     def categorical(self) -> list[str]:

@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 
 
 def write_patient_page(page: dict[str, Any], path: Path) -> None:
-    _write("patient.html", path, page=page, plain=text.page_text(page))
+    write_page("patient.html", path, page=page, plain=text.page_text(page))
 
 
 def write_report(study: "Contents", path: Path) -> None:
     from psn.report.sections import sections
 
-    _write("report.html", path, stamp=study.manifest.checksum, **sections(study))
+    write_page("report.html", path, stamp=study.manifest.checksum, **sections(study))
 
 
 def is_current(study: "Contents") -> bool:
@@ -37,7 +37,7 @@ def is_current(study: "Contents") -> bool:
     return path.is_file() and study.manifest.checksum.encode() in path.read_bytes()
 
 
-def _write(template: str, path: Path, **content: Any) -> None:
+def write_page(template: str, path: Path, **content: Any) -> None:
     environment = Environment(loader=PackageLoader("psn.report", "assets"), autoescape=True, trim_blocks=True)
     environment.filters |= {"cell": cell, "packed": _packed, "picture": _picture}
     environment.globals["asset"] = lambda name: Markup(

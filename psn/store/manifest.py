@@ -72,6 +72,7 @@ class FittedTask:
     explainer: list[PartEntry] = field(default_factory=list)  # format 1 has none, and no reasons
     reasons: Key | None = None
     presence_notes: list[Note] = field(default_factory=list)  # layers whose presence is related to the outcome
+    baselines: dict[str, list[PartEntry]] = field(default_factory=dict)  # their votes; format 1 has none
 
 
 @dataclass
@@ -145,9 +146,13 @@ class Manifest:
         return self.config["evaluation"]["mode"]
 
     @property
-    def outer_folds(self) -> int | None:
-        """None under a fixed split."""
+    def outer_folds(self) -> int | str | None:
+        """Their number or their column. None under a fixed split."""
         return None if self.config["split"] else self.config["evaluation"]["folds"]
+
+    @property
+    def outer_repeats(self) -> int:
+        return self.config["evaluation"].get("repeats", 1)
 
     @property
     def inner_folds(self) -> tuple[int, int]:

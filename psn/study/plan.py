@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from psn.config.faults import Fault
@@ -11,11 +10,11 @@ from psn.engine.blas import one_blas_thread
 from psn.engine.steps import Step
 from psn.errors import InputError, suggestion
 from psn.explain.duplicates import find_duplicates
-from psn.folds import stratified_folds
 from psn.outcomes import Outcome
 from psn.pipeline.parts import CLINICAL, batches_of
 from psn.readers.cohort import Cohort
 from psn.study.graph_plan import GraphPlan
+from psn.study.outer_folds import OuterFolds
 from psn.study.samples import with_copies_grouped
 
 
@@ -49,7 +48,8 @@ class StudyPlan:
         self.cohort = with_copies_grouped(cohort, self.duplicates.pairs)
         self.declared_groups = pd.Series(cohort.groups, cohort.patients)
         groups, is_test = pd.Index(self.cohort.groups), cohort.patients.isin(cohort.test)
-        self.unscored = cohort.patients[is_test & groups.isin(groups[~is_test])]
+        self.folds = OuterFolds(config, self.cohort)
+        self.unscored = cohort.patients[is_test & groups.isin(groups[~is_test])].append(self.folds.parted)
         tables = {CLINICAL: cohort.covariates} | {name: layer.values for name, layer in cohort.layers.items()}
         tables |= {
             batches_of(name): layer.annotations for name, layer in cohort.layers.items() if config.layers[name].batch
@@ -75,19 +75,12 @@ class StudyPlan:
         return {task: self.cohort.outcomes[task].among(others) for task in tasks}
 
     def test_sets(self) -> list[pd.Index]:
-        """The config's test patients, or else outer folds that all tasks share."""
+        """The config's test patients, or else the first repeat of the outer folds that all tasks share."""
         if self.config.evaluation.mode == "none":
             return []
         if self.config.split:
             return [self.cohort.test]
-        strata = [
-            pd.Series(outcome.strata, outcome.patients).reindex(self.cohort.patients, fill_value=-1)
-            for outcome in self.cohort.outcomes.values()
-        ]
-        (folds,) = stratified_folds(
-            np.array(strata), self.config.evaluation.folds, self.config.seed + 1, groups=self.cohort.groups
-        )
-        return [self.cohort.patients[folds == fold] for fold in np.unique(folds)]
+        return [test for folds in self.folds.repeats[:1] for test in folds.values()]
 
     def tested(self, task: str) -> Outcome:
         """The outcomes of all test patients who are scored. No step that fits is ever handed these."""

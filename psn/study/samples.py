@@ -17,15 +17,19 @@ def with_copies_grouped(cohort: Cohort, pairs: pd.DataFrame) -> Cohort:
     """Groups that a pair of near-duplicates joins become one, which folds, bags and resamples keep together."""
     if pairs.empty:
         return cohort
-    names, group = np.unique(cohort.groups, return_inverse=True)
-    ends = tuple(group[cohort.patients.get_indexer(pairs[column])] for column in ("patient", "copy"))
-    _, person = connected_components(sparse.coo_array((np.ones(len(pairs)), ends), (len(names),) * 2), directed=False)
-    groups = names[np.unique(person, return_index=True)[1]][person[group]]
+    groups = joined_groups(cohort.patients, cohort.groups, pairs)
     outcomes = {
         task: replace(outcome, group=groups[cohort.patients.get_indexer(outcome.patients)])
         for task, outcome in cohort.outcomes.items()
     }
     return replace(cohort, groups=groups, outcomes=outcomes)
+
+
+def joined_groups(patients: pd.Index, groups: np.ndarray, pairs: pd.DataFrame) -> np.ndarray:
+    names, group = np.unique(groups, return_inverse=True)
+    ends = tuple(group[patients.get_indexer(pairs[column])] for column in ("patient", "copy"))
+    _, person = connected_components(sparse.coo_array((np.ones(len(pairs)), ends), (len(names),) * 2), directed=False)
+    return names[np.unique(person, return_index=True)[1]][person[group]]
 
 
 def notes(checks: dict[str, Any], declared: pd.DataFrame, unscored: pd.Index) -> list[Note]:

@@ -6,9 +6,10 @@ from typing import Any, Protocol, cast
 
 from matplotlib.figure import Figure
 
+from psn.report.task_figures import Scored, task_entry
 from psn.results.contents import Contents
 
-Drawing = Callable[[Contents, str], Figure]
+Drawing = Callable[[Scored, str], Figure]
 
 
 class Renderer(Protocol):
@@ -30,5 +31,5 @@ class Renderer(Protocol):
         """Clinical columns that must not be summarised as plain variables."""
 
 
-def renderer_of(study: Contents, task: str) -> Renderer:
-    return cast(Renderer, import_module(f"psn.report.kinds.{study.manifest.tasks[task].kind}"))
+def renderer_of(study: Scored, task: str) -> Renderer:
+    return cast(Renderer, import_module(f"psn.report.kinds.{task_entry(study, task).kind}"))
