@@ -21,6 +21,7 @@ from psn.store.manifest import Manifest
 
 if TYPE_CHECKING:
     from psn.pipeline.reasons import Reasons
+    from psn.report.validation import Validation
     from psn.sharing.predicting import SharedPredictions
     from psn.study.command import Build
     from psn.tasks.vote import Vote
@@ -178,6 +179,28 @@ class Study(Contents):
         predictions, reasons = newcomers.predictions(fit, explain=True)
         return predictions, _reasons_table(reasons)
 
+    def validate(
+        self,
+        layers: Mapping[str, Source],
+        clinical: Source,
+        *,
+        adapt: bool = False,
+        columns: Mapping[str, str] | None = None,
+        by: Sequence[str] = (),
+        compare_with: Sequence[str] = (),
+    ) -> "Validation":
+        """Score the locked model on another cohort, whose `clinical` table holds the outcomes. The store is only read.
+
+        `columns` maps a clinical column's name in training to its name there. `by` and `compare_with` add to every
+        task's own. The result has `metrics`, `predictions`, `result(name)`, `report(path)` and `write(folder)`.
+        """
+        from psn.analyses.locked import NewCohort
+        from psn.analyses.locked_store import LockedStore
+        from psn.report.validation import Validation
+
+        cohort = NewCohort(layers, clinical, columns or {}, adapt)
+        return Validation.of(LockedStore(self, self._fit()), cohort, by, compare_with)
+
     def survival_curves(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """From what `predict` returned, each patient's curve: `task`, `sample_id`, `time`, `survival`."""
         return _curves({name: self.store.load(task.vote) for name, task in self._fit().tasks.items()}, predictions)
@@ -246,6 +269,24 @@ class Model:
     def survival_curves(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """See `Study.survival_curves`."""
         return _curves({name: task.vote.vote(task.task) for name, task in self.shared.tasks.items()}, predictions)
+
+    def validate(
+        self,
+        layers: Mapping[str, Source],
+        clinical: Source,
+        *,
+        adapt: bool = False,
+        columns: Mapping[str, str] | None = None,
+        by: Sequence[str] = (),
+        compare_with: Sequence[str] = (),
+    ) -> "Validation":
+        """See `Study.validate`."""
+        from psn.analyses.locked import NewCohort
+        from psn.analyses.locked_file import LockedFile
+        from psn.report.validation import Validation
+
+        cohort = NewCohort(layers, clinical, columns or {}, adapt)
+        return Validation.of(LockedFile(self.shared), cohort, by, compare_with)
 
     def _applied(self, layers: Mapping[str, Source], clinical: Source | None, adapt: bool) -> "SharedPredictions":
         from psn.sharing.predicting import SharedPredictions, read_for

@@ -237,3 +237,22 @@ def test_no_pattern_is_the_profile_of_a_few_patients():
     scores[:3] = 4 * scores[0]
     loadings = factors.loadings_of(scores - scores.mean(axis=0))
     assert np.abs(np.corrcoef(scores[0], loadings.T)[0, 1:]).max() < 0.3
+
+
+def test_it_is_validated_as_a_store_is(fitted, exported, tmp_path):
+    path, (layers, clinical) = exported
+    found = psn.open(path).validate(layers, clinical.rename(columns={"days": "t"}), columns={"days": "t"})
+    scores = found.metrics.query("task == 'os' and measure == 'c_index'").set_index("model")["value"]
+    assert list(scores.index) == ["vote", "clinical"]
+    assert scores["vote"] == pytest.approx(fitted[0].result("shared_model")["shared"][0])
+    found.write(tmp_path)
+    assert "holds no patients" in (tmp_path / "report.html").read_text()
+    fewer = {"expression": layers["expression"].iloc[:, :40]}
+    inputs = psn.open(path).validate(fewer, clinical.drop(columns="sex")).result("inputs")
+    assert inputs.query("status == 'missing'")["input"].value_counts().to_dict() == {"expression": 20, "clinical": 1}
+
+
+def test_its_own_cohort_cannot_validate_it(fitted, exported):
+    clinical = fitted[1]["clinical"]["path"]
+    with pytest.raises(psn.InputError, match="seem to have trained it"):
+        psn.open(exported[0]).validate(*as_new(fitted[1], clinical.index[clinical["set"] != "test"]))

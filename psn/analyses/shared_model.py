@@ -22,7 +22,7 @@ def shared_model_loss(fit: FitPlan, task: str) -> Iterator[Step]:
     if not len(tested.patients):
         return
     whole, shared = [], []
-    for trial in fit.trials:
+    for trial in fit.all_trials:
         vote, stand_in = fit.vote(trial, task), stand_in_step(trial, task, fit.rosters[task])
         scores = Step(scores_of, stand_in, tables_step(trial, task), sources_step(trial.patients))
         last = Step(StandIn.vote, stand_in, config.tasks[task])

@@ -1,6 +1,6 @@
 """Reading new patients' files as the training patients' were read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,7 @@ _BEFORE_THE_KEYS = {
 }
 _OF_ONE_FILE = ("sheet", "patients", "decimal", "encoding", "id", "modality", "sample_sheet")
 Trained = Mapping[str, Any]  # a table's section of the config, as training resolved it
+Arranging = Callable[[TextTable], TextTable]
 
 
 @dataclass(eq=False)
@@ -42,8 +43,9 @@ def read_new_tables(
     trained_layers: Mapping[str, Trained],
     trained_clinical: Trained,
     features: Mapping[str, pd.Index],
+    arranged: Arranging | None = None,
 ) -> NewTables:
-    """`features` are those that each given layer had in training."""
+    """`features` are those that each given layer had in training. The clinical table is `arranged` first."""
     text = None
     if clinical is not None:
         text = TextFile(
@@ -59,6 +61,7 @@ def read_new_tables(
     if text and "verbatim" not in trained_clinical:  # such a store learnt from GEO's second channel
         second = listed.cells.filter(regex="_ch2$").rename(columns=lambda name: name.removesuffix("_ch2"))
         listed.cells.update(second if text.grid.header[0] == "geo_accession" else second[[]])
+    listed = arranged(listed) if text and arranged else listed
     found = NewTables(listed if text else None, {}, {})
     for name in layers:
         settings, file = opened.pop(name)  # which frees the file's memory

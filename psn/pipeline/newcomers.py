@@ -13,28 +13,15 @@ from psn.errors import InputError, suggestion
 from psn.explain import sheets
 from psn.explain.lookup import Sheets
 from psn.pipeline import batch_check, sheet_steps
+from psn.pipeline.new_tables import check_can_adapt, check_counts, everyone_in, read_new_tables
 from psn.pipeline.parts import CLINICAL, Part, Patients, batches_of
 from psn.pipeline.reasons import Reasons, reasons_step
 from psn.prepare import adaptation
-from psn.prepare.depth import WHOLE_SHARE, whole_share
-from psn.readers.cohort import Opened, all_patients, check_ids, choose_samples, open_file, read_layer
-from psn.readers.cohort_settings import ClinicalSettings, LayerSettings
-from psn.readers.layers import LayerFile
-from psn.readers.samples import SampleChoice
+from psn.prepare.depth import are_whole
 from psn.readers.settings import Source
-from psn.readers.tables import describe
-from psn.readers.text import TextFile, TextTable
+from psn.readers.text import TextTable
 from psn.store.folder import Store
 from psn.store.manifest import Fit, Manifest
-
-# How tables were read for a store whose config lacks these keys. Its models know no other reading.
-_BEFORE_THE_KEYS = {
-    "ignored_variants": ["Silent", "Intron", "3'UTR", "5'UTR", "3'Flank", "5'Flank", "IGR", "RNA"],
-    "gene_panels": False,
-    "normals": True,
-    "verbatim": True,
-}
-_OF_ONE_FILE = ("sheet", "patients", "decimal", "encoding", "id", "modality", "sample_sheet")
 
 
 class Newcomers:
@@ -62,11 +49,10 @@ class Newcomers:
         nobody = pd.DataFrame(index=pd.Index([], name="sample_id"))
         self.tables = dict.fromkeys([CLINICAL, *manifest.layers, *map(batches_of, manifest.layers)], nobody)
         self.flags: dict[str, pd.Index] = {}
+        self.as_read: dict[str, pd.DataFrame] = {}
         self._read(layers, clinical, adapt)
         covariates = self._checked_covariates()
-        patients = all_patients(*self.tables.values())
-        if not len(patients):
-            raise InputError("There are no patients. Give at least one layer, as in --layer NAME=FILE.")
+        patients = everyone_in(*self.tables.values())
         if only is not None:
             if only not in patients:
                 raise InputError(f"The given tables have no patient {only!r}. {suggestion(only, patients)}")
@@ -86,87 +72,46 @@ class Newcomers:
         self.flags |= checked.flags
         return checked.table
 
-    def _settings(self, trained: dict[str, Any], source: Source) -> dict[str, Any]:
-        """A new file is laid out in its own way, but its IDs, samples and values are treated as in training."""
-        given = source if isinstance(source, dict) else {"path": source}
-        inherited = {key: value for key, value in trained.items() if key not in _OF_ONE_FILE}
-        return (_BEFORE_THE_KEYS if trained else {}) | inherited | given
-
     def _read(self, layers: Mapping[str, Source], clinical: Source | None, adapt: bool) -> None:
-        text, trained = None, self.manifest.clinical_settings
-        if clinical is not None:
-            text = TextFile(ClinicalSettings(**self._settings(trained, clinical)), "clinical", trained.get("id"))
         known = {name: self.store.load(self.manifest.layer(name).step) for name in layers}
-        opened = {name: self._open_layer(name, source, known[name].columns) for name, source in layers.items()}
-        # Each ID gets its own prediction, whoever else is in the batch. Earlier stores took each table's first sample.
-        chooses = all("normals" in settings for settings in self.manifest.layer_settings.values())
-        choice = choose_samples(
-            [file for _, file in opened.values() if chooses], text if chooses else None, per_donor=False
-        )
-        listed = self._read_clinical(text, choice) if text else TextTable(pd.DataFrame())
-        for name in layers:
-            self._read_layer(name, *opened.pop(name), known[name], listed, choice, adapt)
+        trained = self.manifest.layer_settings, self.manifest.clinical_settings
+        features = {name: table.columns for name, table in known.items()}
+        new = read_new_tables(layers, clinical, *trained, features, self.take_covariates)
+        for name, layer in new.layers.items():
+            self.tables[name] = self.as_read[name] = layer.values
+            self.tables[batches_of(name)] = layer.annotations
+            if self.manifest.layer_settings[name]["similarity"] != "gower":
+                training = known[name][known[name].index.isin(self.store.load(self.manifest.nodes))]
+                (self._adapt if adapt else self._check)(name, training, new.where[name])
 
-    def _open_layer(self, name: str, source: Source, features: pd.Index) -> tuple[LayerSettings, Opened]:
-        trained = self.manifest.layer_settings[name]
-        settings = LayerSettings.model_validate(
-            {"modality": trained["modality"] or name} | self._settings(trained, source)
-        )
-        file = open_file(name, settings, trained["id"])
-        return settings, (file, file.orientation(features=list(features)) if isinstance(file, LayerFile) else "rows")
-
-    def _read_layer(
-        self,
-        name: str,
-        settings: LayerSettings,
-        opened: Opened,
-        known: pd.DataFrame,
-        clinical: TextTable,
-        choice: SampleChoice,
-        adapt: bool,
-    ) -> None:
-        layer = read_layer(settings, *opened, clinical, choice, known.columns)
-        table, self.tables[batches_of(name)] = layer.values, layer.annotations
-        self.tables[name], source = table, settings.path
-        if len(clinical.cells):
-            check_ids(table.index, describe(source, name), clinical.cells.index, "the clinical table")
-        if settings.similarity == "gower":
-            return
-        training = known[known.index.isin(self.store.load(self.manifest.nodes))]
+    def _check(self, name: str, training: pd.DataFrame, where: str) -> None:
         depth, prepared, correction = (self._fitted(action, name) for action in batch_check.PREPARATION)
-        if not adapt:
-            if depth and whole_share(table.to_numpy()) < WHOLE_SHARE and whole_share(training.to_numpy()) > 0.9:
-                raise InputError(
-                    f"{describe(source, name)} holds fractions, and the study was trained on raw counts. Give the raw "
-                    "counts, or adapt a whole batch."
-                )
-            checked = batch_check.checked_layer(table, layer.annotations, training, depth, prepared, correction)
-            self.tables[name] = checked.table
-            self.flags |= checked.flags
-            return
-        if depth:  # deeper sequencing is no other scale
+        table, annotations = self.tables[name], self.tables[batches_of(name)]
+        if depth and are_whole(training):
+            check_counts(table, where)
+        checked = batch_check.checked_layer(table, annotations, training, depth, prepared, correction)
+        self.tables[name] = checked.table
+        self.flags |= checked.flags
+
+    def _adapt(self, name: str, training: pd.DataFrame, where: str) -> None:
+        table = self.tables[name]
+        if depth := self._fitted("normalize", name):  # deeper sequencing is no other scale
             table, training = (own.div(depth.size_factors(own), axis=0) for own in (table, training))
-        batch = table.dropna(how="all")
-        if len(batch) < adaptation.FEWEST:
-            raise InputError(
-                f"{describe(source, name)} has {len(batch)} patients, and adapting needs {adaptation.FEWEST} or more. "
-                "Add other patients from the same platform."
-            )
-        self.tables[batches_of(name)] = layer.annotations[[]]  # which leaves no batch to correct
-        self.tables[name], self.flags[f"adapted:{name}"] = adaptation.adapted(table, training), batch.index
+        check_can_adapt(table, where)
+        self.tables[batches_of(name)] = self.tables[batches_of(name)][[]]  # which leaves no batch to correct
+        self.tables[name], self.flags[f"adapted:{name}"] = (
+            adaptation.adapted(table, training),
+            table.dropna(how="all").index,
+        )
 
     def _fitted(self, action: str, layer: str) -> Any:
         parts = (part for network in self.manifest.networks.values() for part in network.parts)
         return next((self.store.load(part.step) for part in parts if (part.action, part.name) == (action, layer)), None)
 
-    def _read_clinical(self, file: TextFile, choice: SampleChoice) -> TextTable:
+    def take_covariates(self, table: TextTable) -> TextTable:
         """Keeps the covariates, and returns the whole table, which may also name batches."""
         parts = self.manifest.fit.predictor if self.manifest.fit else []
         readers = [part.step for part in parts if part.action == "prepare" and part.inputs == [CLINICAL]]
-        table = file.read(choice)
-        if "verbatim" not in self.manifest.clinical_settings:  # such a store learnt from GEO's second channel
-            second = table.cells.filter(regex="_ch2$").rename(columns=lambda name: name.removesuffix("_ch2"))
-            table.cells.update(second if file.grid.header[0] == "geo_accession" else second[[]])
         self.tables[CLINICAL] = table.columns(column for key in readers for column in self.store.load(key).inputs_)
         return table
 

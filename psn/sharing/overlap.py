@@ -3,27 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from psn.explain.duplicates import find_duplicates
-from psn.prepare.batches import averaged
 from psn.scaling import Scaler
 from psn.sharing.tables import SharedTable
 
 _FEWEST_FEATURES, _MOST_FEATURES = 20, 2000
 _DRAWS = 1000
-
-
-def copies_among(ours: dict[str, pd.DataFrame], theirs: dict[str, pd.DataFrame]) -> pd.Index:
-    """Our patients whose values are nearly those of one of theirs, whatever the IDs."""
-    joined = {}
-    for name, table in ours.items():
-        if len(shared := table.columns.intersection(theirs[name].columns)):
-            parts = averaged(table[shared]).add_prefix("ours ", axis=0), averaged(theirs[name][shared])
-            joined[name] = pd.concat([parts[0], parts[1].add_prefix("theirs ", axis=0)])
-    if not joined:
-        return pd.Index([], object)
-    pairs = find_duplicates(joined).pairs  # each is in sorted order
-    across = pairs[pairs["patient"].str.startswith("ours ") & pairs["copy"].str.startswith("theirs ")]
-    return pd.Index([patient.removeprefix("ours ") for patient in across["patient"].unique()], object)
 
 
 def means_are_too_close(table: pd.DataFrame, shared: SharedTable) -> bool:

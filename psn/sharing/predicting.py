@@ -8,7 +8,7 @@ import pandas as pd
 from psn.errors import InputError, suggestion
 from psn.pipeline import batch_check
 from psn.pipeline.missing import Missing, count_missing
-from psn.pipeline.new_tables import NewTables, check_can_adapt, check_counts, everyone_in, read_new_tables
+from psn.pipeline.new_tables import Arranging, NewTables, check_can_adapt, check_counts, everyone_in, read_new_tables
 from psn.pipeline.parts import CLINICAL
 from psn.pipeline.predictions import Prediction, predicted, tabulate
 from psn.pipeline.reasons import InputReasons, Reasons, input_label
@@ -19,11 +19,13 @@ from psn.sharing.stand_in import Design, StandIn
 from psn.tasks.scores import Scores, layers_of
 
 
-def read_for(model: SharedModel, layers: Mapping[str, Source], clinical: Source | None) -> NewTables:
+def read_for(
+    model: SharedModel, layers: Mapping[str, Source], clinical: Source | None, arranged: Arranging | None = None
+) -> NewTables:
     if unknown := [name for name in layers if name not in model.layers]:
         raise InputError(f"The model has no layer {unknown[0]!r}. {suggestion(unknown[0], model.layers)}")
     features = {name: model.layers[name].columns for name in layers}
-    return read_new_tables(layers, clinical, model.reading, model.clinical_reading, features)
+    return read_new_tables(layers, clinical, model.reading, model.clinical_reading, features, arranged)
 
 
 class SharedPredictions:

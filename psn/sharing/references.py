@@ -8,8 +8,10 @@ import pandas as pd
 
 from psn.config.schema import Config, ReferenceSettings
 from psn.errors import InputError, examples, suggestion
+from psn.explain.training_copies import find_copies
 from psn.notes import Note
 from psn.pipeline.reference_voter import BorrowedInput, ReferenceSpec, digests
+from psn.prepare.batches import averaged
 from psn.prepare.encoding import Encoder
 from psn.readers.cells import fold
 from psn.readers.cohort import Cohort
@@ -18,7 +20,7 @@ from psn.sharing.factors import passed_on
 from psn.sharing.file import read_model
 from psn.sharing.kept import shared_model
 from psn.sharing.model import SharedModel
-from psn.sharing.overlap import copies_among, means_are_too_close
+from psn.sharing.overlap import means_are_too_close
 from psn.sharing.stand_in import StandIn, columns_of
 from psn.sharing.tables import SharedTable
 from psn.store.folder import Store
@@ -75,7 +77,9 @@ class Reference:
     def _known_to_store(self, study: Contents) -> np.ndarray:
         """With the patients of the cohorts that it has borrowed from in turn."""
         theirs = {ours: study.layer(name) for name, ours in self.layers.items() if self._is_numeric(name)}
-        copies = copies_among({name: self.cohort.layers[name].values for name in theirs}, theirs)
+        ours = {name: averaged(self.cohort.layers[name].values).filter(table.columns) for name, table in theirs.items()}
+        facts = self.cohort.covariates.filter(study.clinical.columns)
+        copies = find_copies(theirs, ours, study.clinical, facts, list(facts)).patients
         listed = self.settings.shared_patients
         named = study.clinical.index if listed is None else listed
         heard = [study.store.load(key) for task in study.manifest.fitted_tasks.values() if (key := task.borrowed_from)]

@@ -143,6 +143,13 @@ class SharedTable(Settings):
         """From a table as it was read."""
         return self.preparation(name).transform(self.normalized(table if self.levels else averaged(table)))
 
+    def measured(self, table: pd.DataFrame) -> np.ndarray:
+        """A table as it was read, on the scale of the means. Nothing is clipped or left out."""
+        table, encoder = self.normalized(table), self.preparation("").encoder_
+        table = encoder.transform(table.reindex(columns=self.columns))[0] if encoder else table
+        values = table.reindex(columns=self.names).to_numpy(float)
+        return np.where(self.is_logged, np.log2(1 + np.maximum(values, 0)), values)
+
     def adapted(self, table: pd.DataFrame) -> pd.DataFrame:
         """A batch of `normalized` values, with each feature's ranks placed on the model's scale."""
         mapped = adaptation.adapted(table.reindex(columns=self.names), self.typical())
@@ -206,8 +213,7 @@ def shared_table(
     )
     if not layer.mixed:
         shared.scale_check = _scale_check(shared, values)
-        values = averaged(normalized).loc[prepared.index, names].to_numpy()  # which are judged before any clipping
-        values = np.log2(1 + values) if shared.logged else values
+        values = shared.measured(averaged(table).loc[prepared.index])  # a row is judged before it is clipped
     distances = np.sqrt(np.nanmean(np.square(shared.scaler.transform(values)), axis=1))
     shared.reach = rounded(max(np.sort(distances)[-FEWEST_BEHIND:].mean(), 2), 1)
     return shared

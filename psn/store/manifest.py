@@ -74,6 +74,7 @@ class FittedTask:
     shared: Key | None = None  # the model that `psn export --model` writes; format 1 has none
     borrowed_from: Key | None = None  # digests of the IDs in its references' cohorts
     presence_notes: list[Note] = field(default_factory=list)  # layers whose presence is related to the outcome
+    baselines: dict[str, list[PartEntry]] = field(default_factory=dict)  # their votes; format 1 has none
 
 
 @dataclass
@@ -147,9 +148,13 @@ class Manifest:
         return self.config["evaluation"]["mode"]
 
     @property
-    def outer_folds(self) -> int | None:
-        """None under a fixed split."""
+    def outer_folds(self) -> int | str | None:
+        """Their number or their column. None under a fixed split."""
         return None if self.config["split"] else self.config["evaluation"]["folds"]
+
+    @property
+    def outer_repeats(self) -> int:
+        return self.config["evaluation"].get("repeats", 1)
 
     @property
     def inner_folds(self) -> tuple[int, int]:
