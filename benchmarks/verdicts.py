@@ -1,7 +1,8 @@
 """How often the default preset prints a verdict that is false, and how often its intervals hold.
 
 python benchmarks/verdicts.py [COHORTS] [SITUATION...] gives the table of docs/accuracy.md. All cohorts are simulated,
-with two layers of 30 features, and are scored by five outer folds. Only the steps behind the scores are run.
+with two layers of 30 features, and are scored by five outer folds or on a fixed split.
+Only the steps behind the scores are run.
 """
 
 import logging
@@ -20,13 +21,14 @@ from psn.engine.running import value_of
 from psn.engine.steps import Step
 from psn.pipeline import voting
 
-FRESH = 1000  # further patients, a fifth for each fold's model, who show its true score
+FRESH = 1000  # further patients, shared out among the folds' models, who show its true score
+SPLIT = ("U-shaped age", "coded site", "measured in the dead")  # 300 patients train, and 300 are tested
 
 
 def cohort(situation, seed):
     """The config, and the fresh patients' clinical table and layers. The omics are noise, but for `signal`."""
     random = np.random.default_rng([seed, *situation.encode()])
-    n = {"small": 50, "rare class": 60}.get(situation, 300)
+    n = {"small": 50, "rare class": 60}.get(situation, 600 if situation in SPLIT else 300)
     size = n + FRESH
     ids = pd.Index([f"S{number:04d}" for number in range(size)], name="sample_id")
     age, site, hidden = random.normal(size=size), random.integers(4, size=size), random.normal(size=size)
@@ -51,7 +53,9 @@ def cohort(situation, seed):
         clinical.iloc[n - 60 : n] = clinical.iloc[:60].to_numpy()
         for table in layers.values():
             table.iloc[n - 60 : n] = table.iloc[:60].to_numpy() + random.normal(0, 0.05, (60, 30))
+    clinical["half"] = np.arange(size) % 2
     config = {
+        "split": {"column": "half", "test": 1} if situation in SPLIT else None,
         "clinical": {"path": clinical[:n], "covariates": [] if situation == "no covariates" else ["age", "site"]},
         "layers": {name: table[table.index.isin(ids[:n])] for name, table in layers.items()},
         "tasks": {"task": {"label": "case"} if situation == "rare class" else {"time": "time", "event": "event"}},
