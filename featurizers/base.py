@@ -1,13 +1,13 @@
 """What every featurizer shares: fitting on a graph, and extending to attached patients."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from psn.errors import InputError
-from psn.graph import Edges, PatientGraph
+from psn.graph import Edges, PatientGraph, as_graph
 from psn.notes import Note
 from psn.parameters import check_parameters
 from psn.stored import Stored
@@ -22,8 +22,10 @@ class Featurizer(Stored):
         """Finite features of the graph's nodes, indexed by `graph.patients`."""
         raise NotImplementedError
 
-    def fit(self, graph: PatientGraph) -> Self:
+    def fit(self, graph: Any) -> Self:
+        """`graph` is a `PatientGraph`, a networkx or igraph graph, or a square matrix, sparse or dense."""
         check_parameters(self)
+        graph = as_graph(graph)
         values = self.compute(graph).reindex(graph.patients).astype(float)
         if not np.isfinite(values.to_numpy()).all():
             raise InputError(

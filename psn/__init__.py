@@ -14,6 +14,9 @@ _HOMES = {
     "Model": "psn.api",
     "InputError": "psn.errors",
     "PatientGraph": "psn.graph",
+    "Similarities": "psn.networks.pairs",
+    "PatientNetworkModel": "psn.estimators.model",
+    "GraphFeatures": "psn.estimators.features",
     "register_featurizer": "psn.registry",
     "register_model": "psn.registry",
 }

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from psn.errors import InputError
+from psn.errors import InputError, examples
 from psn.limits import is_large
 from psn.nearest import Matrix, NearestNeighbours, weighted
 from psn.stored import Stored
@@ -169,6 +169,73 @@ class PatientGraph(Stored):
         graph.vp["name"] = graph.new_vertex_property("string", vals=list(map(str, self.patients)))
         graph.ep["weight"] = graph.new_edge_property("double", vals=weight)
         return graph
+
+
+def is_foreign_graph(value: Any) -> bool:
+    """Whether it is a networkx or an igraph graph. Neither library is imported to find out."""
+    return hasattr(value, "is_directed") and (hasattr(value, "nodes") or hasattr(value, "vs"))
+
+
+def nodes_and_links(graph: Any) -> tuple[pd.Index, sparse.coo_array]:
+    """Of any graph or square matrix, its edges as they are given: by the attribute `weight`, or else all 1.
+
+    igraph's nodes are known by their attribute `name`. Nodes without names are numbered from 0.
+    """
+    if isinstance(graph, PatientGraph):
+        return graph.patients, sparse.coo_array(graph.adjacency)
+    if not is_foreign_graph(graph):
+        return _matrix_links(graph)
+    if hasattr(graph, "vs"):
+        named = [name for name in ("name", "_nx_name") if name in graph.vs.attributes()]
+        nodes, ends = graph.vs[named[0]] if named else range(graph.vcount()), graph.get_edgelist()
+        weights = graph.es["weight"] if "weight" in graph.es.attributes() else [None] * len(ends)
+    else:
+        nodes, edges = {node: at for at, node in enumerate(graph)}, list(graph.edges(data="weight"))
+        ends, weights = [(nodes[one], nodes[other]) for one, other, _ in edges], [edge[2] for edge in edges]
+    try:
+        values = np.array(weights, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The graph's attribute `weight` must hold numbers: {error}.") from None
+    if 0 < (lacking := np.isnan(values).sum()) < len(values):
+        raise InputError(f"{lacking} of the graph's {len(values)} edges have no `weight`. Give one to all or to none.")
+    places = tuple(np.array(ends, int).reshape(-1, 2).T)
+    links = sparse.coo_array((np.ones(len(values)) if lacking else values, places), (len(nodes),) * 2)
+    return pd.Index(list(nodes), tupleize_cols=False), links
+
+
+def _matrix_links(matrix: Any) -> tuple[pd.Index, sparse.coo_array]:
+    shape = getattr(matrix, "shape", ())
+    is_frame = isinstance(matrix, pd.DataFrame)
+    if len(shape) != 2 or shape[0] != shape[1] or (is_frame and set(matrix.index) != set(matrix.columns)):
+        raise InputError(
+            f"A graph is a PatientGraph, a networkx or igraph graph, or a square matrix with the same patients in its "
+            f"rows and columns. This is a {type(matrix).__name__}{f' of the shape {shape}' if shape else ''}."
+        )
+    if is_frame:
+        return matrix.index, sparse.coo_array(matrix[matrix.index].to_numpy(float))
+    return pd.RangeIndex(shape[0]), sparse.coo_array(matrix, dtype=float)
+
+
+def undirected(links: sparse.coo_array) -> sparse.csr_array:
+    """Each pair's mean over its positive entries in either direction, without self-loops."""
+    kept = (links.data > 0) & (links.row != links.col)
+    places = links.row[kept], links.col[kept]
+    totals, counts = (sparse.csr_array((own, places), links.shape) for own in (links.data[kept], np.ones(kept.sum())))
+    totals, counts = as_sparse(totals + totals.T), as_sparse(counts + counts.T)
+    totals.data /= counts.data
+    return totals
+
+
+def as_graph(graph: Any) -> PatientGraph:
+    """From whatever `nodes_and_links` takes, made `undirected`."""
+    if isinstance(graph, PatientGraph):
+        return graph
+    nodes, links = nodes_and_links(graph)
+    if not (links.data[links.row != links.col] >= 0).all():
+        raise InputError("Edge weights must be finite and at least 0. Rescale negative similarities.")
+    if nodes.has_duplicates:
+        raise InputError(f"The graph has several nodes named {examples(nodes[nodes.duplicated()])}. Name each anew.")
+    return PatientGraph(nodes, undirected(links))
 
 
 @dataclass(eq=False)

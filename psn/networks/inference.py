@@ -1,6 +1,6 @@
 """One layer's network: dense, or thinned to nearest neighbours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -72,9 +72,7 @@ class LayerNetwork(Network):
             shares, base = None, self._rescale((similarity + similarity.T) / 2)
             np.fill_diagonal(base, 0)
         else:
-            self.nearest_ = NearestNeighbours(min(settings.neighbors, n - 1), self.similarity_.floor)
-            if n <= settings.neighbors:
-                self.notes_.append(Note(f"{n} patients allow {n - 1} neighbours, not {settings.neighbors}", "warning"))
+            self.nearest_ = nearest_rule(settings.neighbors, n, self.similarity_.floor, self.notes_)
             found = [self._node_shortlists(n, self.nearest_.k)] if self.shortlists_ else self._node_blocks(n)
             shares, similarity = self.nearest_.fit_links(found)
             base = self._rescale(similarity)
@@ -82,15 +80,7 @@ class LayerNetwork(Network):
         def weights(power: float) -> Matrix:
             return base**power if shares is None else weighted(shares, base**power)
 
-        if settings.power == "scale_free":
-            rule = settings.scale_free
-            fits = [ScaleFreeFit(power, *scale_free_fit(weights(power).sum(axis=1))) for power in rule.powers]
-            (self.power_, index, slope), passed = choose_power(fits, rule.threshold, rule.negative_slope)
-            chosen = f"power {self.power_:g} (scale-free index {index:.2f}, slope {slope:+.2f})"
-            failed = Note(f"no power gives a scale-free network; the nearest is {chosen}", "warning")
-            self.notes_.append(Note(chosen) if passed else failed)
-        else:
-            self.power_ = settings.power
+        self.power_ = settled_power(weights, settings, self.notes_)
         self.graph_ = PatientGraph(patients, spread_out(weights(self.power_), self.varied_, self.varied_))
         if not self.graph_.adjacency.max():
             self.notes_.append(Note("no two patients share anything, so the network has no edges", "warning"))
@@ -152,9 +142,33 @@ class LayerNetwork(Network):
     def _rescale(self, similarity: np.ndarray) -> np.ndarray:
         if not self.similarity_.rescaled:
             return similarity
-        if self.highest_ - self.lowest_ < 1e-12:
-            return (similarity > self.similarity_.floor).astype(float)
-        return np.clip((similarity - self.lowest_) / (self.highest_ - self.lowest_), 0, 1)
+        return rescaled(similarity, self.lowest_, self.highest_, self.similarity_.floor)
+
+
+def rescaled(similarity: np.ndarray, lowest: float, highest: float, floor: float) -> np.ndarray:
+    if highest - lowest < 1e-12:
+        return (similarity > floor).astype(float)
+    return np.clip((similarity - lowest) / (highest - lowest), 0, 1)
+
+
+def nearest_rule(neighbors: int, n: int, floor: float, notes: list[Note]) -> NearestNeighbours:
+    """Among `n` patients. It adds to the `notes` if they are too few."""
+    if n <= neighbors:
+        notes.append(Note(f"{n} patients allow {n - 1} neighbours, not {neighbors}", "warning"))
+    return NearestNeighbours(min(neighbors, n - 1), floor)
+
+
+def settled_power(weights: Callable[[float], Matrix], settings: "NetworkSettings", notes: list[Note]) -> float:
+    """The settings' own, or the one whose `weights` are scale-free. It adds that choice to the `notes`."""
+    if settings.power != "scale_free":
+        return settings.power
+    rule = settings.scale_free
+    fits = [ScaleFreeFit(power, *scale_free_fit(weights(power).sum(axis=1))) for power in rule.powers]
+    (power, index, slope), passed = choose_power(fits, rule.threshold, rule.negative_slope)
+    chosen = f"power {power:g} (scale-free index {index:.2f}, slope {slope:+.2f})"
+    failed = Note(f"no power gives a scale-free network; the nearest is {chosen}", "warning")
+    notes.append(Note(chosen) if passed else failed)
+    return power
 
 
 def _varies(values: np.ndarray) -> np.ndarray:

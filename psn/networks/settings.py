@@ -22,9 +22,11 @@ class AffinitySettings(Settings):
 
 
 class NetworkSettings(Settings):
-    similarity: Literal["auto", "pearson", "spearman", "cosine", "euclidean", "affinity", "jaccard", "gower"] = key(
+    similarity: Literal[
+        "auto", "pearson", "spearman", "cosine", "euclidean", "affinity", "jaccard", "gower", "precomputed"
+    ] = key(
         "`auto` is Jaccard for 0/1 calls, Euclidean under 10 features, and else Pearson. `affinity` is SNFtool's."
-        " `gower` allows text.",
+        " `gower` allows text. `precomputed` takes a square matrix or an edge list in place of features.",
         "auto",
     )
     standardize: bool = key("Z-score the features first.", True)

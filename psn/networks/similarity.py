@@ -256,6 +256,8 @@ def choose_measure(requested: str, values: np.ndarray) -> str:
         raise InputError(
             f"a correlation needs 3 features or more, and there are {values.shape[1]}. Use `similarity: euclidean`."
         )
+    if requested == "precomputed":
+        raise InputError("the layer holds features, so its `similarity` cannot be `precomputed`.")
     if requested != "auto":
         return requested
     if all(((rows == 0) | (rows == 1) | np.isnan(rows)).all() for rows in (values[:1], values)):

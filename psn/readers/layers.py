@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from psn.errors import InputError, examples, suggestion
+from psn.networks.pairs import Similarities
 from psn.prepare.depth import are_counts
 from psn.readers import panels
 from psn.readers.cells import FEATURE_HEADINGS, GAPS, MISSING, PATIENT_HEADINGS, fold, to_numbers
+from psn.readers.listings import edge_ends
 from psn.readers.names import COUNT_SUMMARIES, real_features, respelled
 from psn.readers.samples import Sample, SampleChoice, of_barcode, select
 from psn.readers.settings import TableSettings, is_path
@@ -21,6 +23,7 @@ from psn.readers.tables import SUMMARY_ROWS, check_patient_labels, describe, fir
 
 log = logging.getLogger("psn")
 
+_AS_NETWORK = "Set the layer's `similarity: precomputed`."
 _ARM_CALLS = {"gain": 1.0, "loss": -1.0, "unchanged": 0.0}  # cBioPortal's, for chromosome arms
 _NUMERIC_ANNOTATIONS = {
     "entrezgeneid",
@@ -49,6 +52,7 @@ class Layer:
     annotations: pd.DataFrame  # the columns that were asked for as text, row by row
     notes: list[str]
     learnt: dict[str, Any] = field(default_factory=dict)  # settings by which new patients' files are to be read
+    similarities: Similarities | None = None  # of a precomputed layer, whose `values` then only say who has it
 
 
 class LayerFile:
@@ -192,6 +196,17 @@ class LayerFile:
         gaps = dict.fromkeys(GAPS if self.table.verbatim else MISSING, None)
         return Layer(table, pd.DataFrame(own, ids, dtype=object).replace(gaps), notes, learnt)
 
+    def matrix(self) -> tuple[list[str], list[str], np.ndarray]:
+        """The labels of the rows and of the columns, and the numbers, all as they stand."""
+        values, columns, words, _ = self._numbers("rows", (), [])
+        rows, names = self.names("rows"), [self.grid.header[at] for at in columns]
+        for row, column, word in words[:1]:
+            raise InputError(
+                f"{self.where} holds {word!r} for {rows[row]!r} and {names[column]!r}, which is not a number. "
+                "Leave unknown cells empty."
+            )
+        return rows, names, values
+
     def _patients(
         self, labels: list[str], axis: str, values: np.ndarray, choice: SampleChoice | None, notes: list[str]
     ) -> tuple[np.ndarray, pd.Index]:
@@ -218,6 +233,8 @@ class LayerFile:
         return order[~ids.duplicated()], ids.unique()
 
     def _check_not_square(self) -> None:
+        if len(self.grid.header) <= 4 and edge_ends(self.grid.header):
+            raise InputError(f"{self.where} is a list of edges and not of features. {_AS_NETWORK}")
         rows = self.names("rows") if len(self.grid.text) == len(self.grid.header) - 1 else []
         if len(rows) > 2 and set(rows) == set(self.names("columns")) and not self.grid.assembled:
             numbers = self.grid.numbers
@@ -225,7 +242,7 @@ class LayerFile:
             if not all(map(str.isdigit, rows)) or np.array_equal(numbers, numbers.T, equal_nan=True):
                 raise InputError(
                     f"{self.where} has the same IDs in its rows and its columns, so it is a matrix of similarities or "
-                    "distances and not of features. Give the measurements from which it was computed."
+                    f"distances and not of features. {_AS_NETWORK}"
                 )
 
     def _check_feature_names(self, names: np.ndarray) -> None:

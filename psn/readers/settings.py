@@ -8,7 +8,7 @@ from pydantic import AfterValidator, PlainSerializer, WithJsonSchema
 
 from psn.settings import Names, Settings, key
 
-Source: TypeAlias = Any  # a path, a DataFrame, an AnnData or a MuData
+Source: TypeAlias = Any  # a path, a DataFrame, an AnnData or a MuData; for similarities also a graph
 
 
 def is_path(source: Source) -> bool:
@@ -16,7 +16,7 @@ def is_path(source: Source) -> bool:
 
 
 def _source(value: Any) -> Any:
-    if not (is_path(value) or hasattr(value, "columns") or hasattr(value, "obs")):
+    if not (is_path(value) or any(hasattr(value, mark) for mark in ("shape", "columns", "obs", "adjacency", "is_directed"))):
         raise ValueError("give a file's path")
     return value
 
