@@ -36,15 +36,19 @@ class Forest(Stored):
         return self.value[self.roots].mean(axis=0)
 
     def log_contributions(self, X: np.ndarray, offset: float, direction: np.ndarray) -> np.ndarray:
-        """What each column adds to ``log(prediction + offset) @ direction``.
-
-        A split's column is credited with the change of the node's value along the patient's path (Saabas, 2014).
-        """
+        """What each column adds to ``log(prediction + offset) @ direction``."""
         before, after = self.prior + offset, np.maximum(self.predict(X) + offset, 1e-300)
         slopes = direction * secant(
             before, after, np.log(np.maximum(before, 1e-300)), np.log(after), reciprocal(before)
         )
-        return _sum_steps(_single(X), np.ascontiguousarray(slopes) / len(self.roots), *self._tables())
+        return self.contributions(X, slopes)
+
+    def contributions(self, X: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """What each column adds to ``prediction @ direction``.
+
+        A split's column is credited with the change of the node's value along the patient's path (Saabas, 2014).
+        """
+        return _sum_steps(_single(X), np.ascontiguousarray(direction) / len(self.roots), *self._tables())
 
     def _tables(self) -> list[np.ndarray]:
         tables = self.roots, self.column, self.threshold, self.left, self.value

@@ -1,25 +1,21 @@
 """The accelerated failure time model of Grimes et al. (2018)."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from annotated_types import Ge, Gt, Le, Lt, MinLen
 
-from psn.errors import InputError, suggestion
 from psn.folds import stratified_folds
-from psn.models._elastic_net import ElasticNet
-from psn.models._linear import Learner, LeastSquares
-from psn.models._pls import PartialLeastSquares, TallPartialLeastSquares
+from psn.models._learners import TENTHS, LearnerName, learner_for, selected
+from psn.models._linear import Learner
 from psn.models.base import TimeModel
 from psn.models.imputation import Tail, fit_by_imputation
 from psn.models.tags import ModelTags
 from psn.registry import register_model
 from psn.scaling import Scaler
 
-LearnerName = Literal["least_squares", "pls", "sparse_pls", "lasso", "elastic_net", "ridge"]
 Count = Annotated[int, Gt(0)]
-_TENTHS = tuple(tenth / 10 for tenth in range(1, 10))
 
 
 @register_model("aft")
@@ -73,8 +69,8 @@ class AcceleratedFailureTime(TimeModel):
         folds: Annotated[int, Gt(1)] = 10,
         repeats: Count = 1,
         components: Annotated[Sequence[Count], MinLen(1)] = tuple(range(1, 11)),
-        etas: Annotated[Sequence[Annotated[float, Ge(0), Lt(1)]], MinLen(1)] = _TENTHS,
-        alphas: Annotated[Sequence[Annotated[float, Ge(0), Le(1)]], MinLen(1)] = _TENTHS,
+        etas: Annotated[Sequence[Annotated[float, Ge(0), Lt(1)]], MinLen(1)] = TENTHS,
+        alphas: Annotated[Sequence[Annotated[float, Ge(0), Le(1)]], MinLen(1)] = TENTHS,
         patience: Count | None = 15,
         tail: Tail = "own",
         intercept: Literal["fitted", "frozen"] = "fitted",
@@ -125,26 +121,13 @@ class AcceleratedFailureTime(TimeModel):
 
     def _learner(self, X: np.ndarray, groups: np.ndarray) -> Learner:
         folds = stratified_folds(np.zeros(len(X)), self.folds, self.random_state, self.repeats, groups)
-        problem = X, self.unpenalized, folds
-        match self.learner:
-            case "least_squares":
-                return LeastSquares(*problem)
-            case "pls" if len(X) > max(X.shape[1], 500):
-                return TallPartialLeastSquares(*problem, self.components)
-            case "pls" | "sparse_pls":
-                return PartialLeastSquares(*problem, self.components, [0] if self.learner == "pls" else self.etas)
-            case "lasso" | "ridge" | "elastic_net":
-                return ElasticNet(*problem, {"lasso": [1], "ridge": [0]}.get(self.learner, self.alphas), self.patience)
-        raise InputError(f"There is no learner {self.learner!r}. {suggestion(self.learner, get_args(LearnerName))}")
+        return learner_for(
+            self.learner, (X, self.unpenalized, folds), self.components, self.etas, self.alphas, self.patience
+        )
 
     @property
     def selection_(self) -> dict[str, np.ndarray]:
-        """For the table of selected features. Learners that keep every column select none."""
-        chosen = (
-            np.flatnonzero(self.coef_) if self.learner in ("sparse_pls", "lasso", "elastic_net") else np.empty(0, int)
-        )
-        chosen = chosen[np.argsort(-np.abs(self.standardized_coef_[chosen]), kind="stable")]
-        return {"column": chosen, "effect": self.standardized_coef_[chosen]}
+        return selected(self.learner, self.standardized_coef_)
 
     def predict(self, X: Any) -> np.ndarray:
         return self._as_time(self._checked(X) @ self.coef_ + self.intercept_)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -47,6 +47,13 @@ class Classifier(ClassifierMixin, Model):
     def predict(self, X: Any) -> np.ndarray:
         best = class_scores(self, X).argmax(axis=1)
         return self.classes_[best]
+
+
+class Regressor(RegressorMixin, Model):
+    def _training_data(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        check_parameters(self)
+        X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)
+        return X, y.astype(float)
 
 
 class SurvivalModel(Model):

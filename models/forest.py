@@ -1,4 +1,4 @@
-"""Random forests for labels and for survival, kept as plain arrays."""
+"""Random forests for labels, survival and continuous values, kept as plain arrays."""
 
 import math
 from collections.abc import Callable
@@ -12,10 +12,10 @@ from psn.measures.curves import cumulative_hazard
 from psn.measures.scores import LOG_OFFSET
 from psn.models._cuts import MOST_PATIENTS
 from psn.models._trees import Rule, grow_forest
-from psn.models.base import Classifier, SurvivalModel
+from psn.models.base import Classifier, Regressor, SurvivalModel
 from psn.models.tags import ModelTags
 from psn.notes import Note
-from psn.outcomes import time_and_event
+from psn.outcomes import standardisation, time_and_event
 from psn.registry import register_model
 
 Count = Annotated[int, Gt(0)]
@@ -31,10 +31,10 @@ class _Trees:
     max_features
         Columns tried at each split; by default ⌊√p⌋.
     min_leaf
-        The fewest patients in a leaf; by default 1 for labels and 3 for survival.
+        The fewest patients in a leaf; by default 1 for labels and otherwise 3.
     cuts
         ``random`` tries one random cut per column, as extremely randomised trees do. The default is
-        ``best`` for labels and ``random`` for survival.
+        ``random`` for survival and otherwise ``best``.
     part_size
         A larger cohort is divided at random, and each part grows its share of the trees, which bounds their size.
         A part never has more than 65,536 patients.
@@ -117,3 +117,22 @@ class SurvivalForest(_Trees, SurvivalModel):
 
     def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
         return self.forest_.log_contributions(X, self.prior_, direction * [0, 1, -1])
+
+
+@register_model("regression_forest")
+class RegressionForest(_Trees, Regressor):
+    """Least-squares trees on bootstrap samples."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = self._training_data(X, y)
+        self.centre_, self.scale_ = standardisation(y)
+        left_out = self._grow(X, (y[:, None] - self.centre_) / self.scale_, 1, 3, "best")
+        self.out_of_bag_ = self.centre_ + self.scale_ * left_out[:, 0]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        X = self._checked(X)
+        return self.centre_ + self.scale_ * self.forest_.predict(X)[:, 0]
+
+    def contributions(self, X: np.ndarray, baseline: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return self.forest_.contributions(X, self.scale_ * direction)

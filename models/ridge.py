@@ -1,4 +1,4 @@
-"""Ridge-penalised Cox and logistic regression, with covariates left free."""
+"""Ridge-penalised Cox, logistic and linear regression, with covariates left free."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar
@@ -7,11 +7,11 @@ import numpy as np
 from annotated_types import Ge, Gt
 from scipy import special
 
-from psn.measures.likelihoods import Loss, cox_loss, minimise, multinomial_loss
-from psn.models.base import Classifier, GridTuned, SurvivalModel
+from psn.measures.likelihoods import Loss, cox_loss, minimise, multinomial_loss, normal_loss
+from psn.models.base import Classifier, GridTuned, Regressor, SurvivalModel
 from psn.models.tags import ModelTags
 from psn.nearest import row_blocks
-from psn.outcomes import time_and_event
+from psn.outcomes import standardisation, time_and_event
 from psn.registry import register_model
 from psn.scaling import Scaler, principal_axes
 
@@ -153,3 +153,31 @@ class RidgeLogistic(_Ridge, Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._scores(self._checked(X) @ self.coef_.T + self.intercept_)
+
+
+@register_model("ridge")
+class RidgeRegression(_Ridge, Regressor):
+    """Least squares with a tuned ridge penalty, which is scikit-learn's `alpha` on standardised columns."""
+
+    _has_intercept = True
+
+    def _prepare(self, X: Any, y: Any) -> np.ndarray:
+        X, y = self._training_data(X, y)
+        self._centre, self._scale = standardisation(y)
+        self._target = (y - self._centre) / self._scale
+        self._rotate(X, 1)
+        return np.zeros(len(y))
+
+    def _loss(self, rows: np.ndarray) -> Loss:
+        return normal_loss(self._target[rows])
+
+    def _scores(self, predictor: np.ndarray) -> np.ndarray:
+        return self._centre + self._scale * predictor[:, 0]
+
+    def _finish(self, cell: int) -> None:
+        super()._finish(cell)
+        self.coef_, self.intercept_ = self._scale * self.coef_, self._centre + self._scale * self.intercept_
+        del self._target
+
+    def predict(self, X: Any) -> np.ndarray:
+        return (self._checked(X) @ self.coef_.T + self.intercept_)[:, 0]

@@ -73,8 +73,8 @@ class LearntSimilarity(Stored):
         design = self._design(factors, np.float32)
         design[:, 1 : self.ends_[0]] = self._presence(factors)
         solver = solver_for(design, self._spans)
-        terms = form.newton_terms(y)
-        coefficients = self._learn_weights(solver, terms, np.zeros((solver.design.shape[1], form.outputs)))
+        coefficients, dispersion = self._learn_weights(solver, form, y)
+        terms = _divided(form.newton_terms(y), dispersion)
         self.coefficients_, _, inverse = newton_step(
             solver, terms, mode(solver, terms, coefficients, 0.05), solver.inverse
         )
@@ -83,7 +83,8 @@ class LearntSimilarity(Stored):
         self.fold_coefficients_ = []
         for repeat, held_out in held_out_masks(folds):
             # From zero, since a start that has seen the held-out outcomes would pass some of them on.
-            fitted = mode(solver, _without(held_out, form.newton_terms(y[~held_out])), 0 * coefficients, 0.3)
+            others = _divided(form.newton_terms(y[~held_out]), dispersion)
+            fitted = mode(solver, _without(held_out, others), 0 * coefficients, 0.3)
             for term, values in self._terms(factors, fitted, held_out).items():
                 found[repeat][term][held_out] = values
             self.fold_coefficients_ += [] if repeat else [fitted.astype(np.float32)]
@@ -160,26 +161,29 @@ class LearntSimilarity(Stored):
             design[:, self._columns(position)] += rows
         return design
 
-    def _learn_weights(self, solver: Solver, terms: NewtonTerms, coefficients: np.ndarray) -> np.ndarray:
+    def _learn_weights(self, solver: Solver, form: ScoreForm, y: np.ndarray) -> tuple[np.ndarray, float]:
         """MacKay's fixed point. Layers and networks are pulled to their starting weights times one learnt scale.
 
         That scale only grows: a weak signal is too uncertain to scale down by, and the vote calibrates it anyway.
+        It returns the coefficients and the likelihood's dispersion.
         """
-        sources, outputs = self.sources_[1:], coefficients.shape[1]
+        sources, outputs, terms = self.sources_[1:], form.outputs, form.newton_terms(y)
+        dispersion = form.dispersion(y, np.zeros((len(y), outputs)), 0)
         start = np.array([_STARTING_WEIGHTS[source] / np.sqrt(sources.count(source)) for source in sources])
         is_omics = ~np.isin(sources, ["covariate", "curve"])
         pull, weights = np.where(is_omics, self.pull, _COVARIATE_PULL), start
         solver.use(np.r_[_INTERCEPT_VARIANCE, weights])
-        coefficients = mode(solver, terms, coefficients, 1.0)
+        coefficients = mode(solver, _divided(terms, dispersion), np.zeros((solver.design.shape[1], outputs)), 1.0)
         for _ in range(self.rounds):
-            coefficients, _, freedom = newton_step(solver, terms, coefficients, solver.freedom)
+            coefficients, _, freedom = newton_step(solver, _divided(terms, dispersion), coefficients, solver.freedom)
+            dispersion = form.dispersion(y, solver.latent(coefficients), freedom.sum())
             squares = np.array([np.square(coefficients[span]).sum() for span in self._spans[1:]])
             freedom = outputs * np.maximum(freedom[1:], 0)
             scale = ((squares / start)[is_omics].sum() + _SCALE_PULL) / (freedom[is_omics].sum() + _SCALE_PULL)
             weights = (squares + pull * start * np.where(is_omics, max(scale, 1), 1)) / (freedom + pull)
             solver.use(np.r_[_INTERCEPT_VARIANCE, weights])
         self.weights_ = solver.weights
-        return coefficients
+        return coefficients, dispersion
 
     def _keep_posterior(self, solver: Solver, terms: NewtonTerms, inverse: np.ndarray) -> None:
         residuals = terms(solver.latent(self.coefficients_))[0]
@@ -225,6 +229,14 @@ class LearntSimilarity(Stored):
         similarities = self._to_anchors(design)
         explained = np.einsum("ij,ij->i", similarities @ self.inverse_, similarities)
         return lacking + np.maximum(np.einsum("ij,ij,j->i", design, design, self._variances()) - explained, 0)
+
+
+def _divided(terms: NewtonTerms, dispersion: float) -> NewtonTerms:
+    def divided(latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gradient, curvature = terms(latent)
+        return gradient / dispersion, curvature / dispersion
+
+    return divided
 
 
 def _without(held_out: np.ndarray, terms: NewtonTerms) -> NewtonTerms:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psn.errors import InputError
+from psn.scaling import Scaler
 from psn.stored import Stored
 
 
@@ -19,6 +20,10 @@ class ScoreForm(Stored):
     def shape(self) -> tuple[int, ...]:
         """Of one patient's scores."""
         return ()
+
+    def estimator(self, create: Callable[[], Any]) -> Any:
+        """What a voter fits, from a function that makes its model."""
+        return create()
 
     def of(self, model: Any, X: Any) -> np.ndarray:
         raise NotImplementedError
@@ -50,6 +55,10 @@ class ScoreForm(Stored):
     def newton_terms(self, y: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         """From outputs (patients × outputs) to the log-likelihood's gradient, and its curvature for each patient."""
         raise NotImplementedError
+
+    def dispersion(self, y: np.ndarray, outputs: np.ndarray, freedom: float) -> float:
+        """What those terms are divided by, as estimated from a fit with so many degrees of freedom."""
+        return 1.0
 
 
 @dataclass(eq=False)
@@ -109,6 +118,17 @@ class Outcome(Stored):
         return is_fixed and is_no_accident(codes)
 
 
+def follows(numbers: np.ndarray, key: np.ndarray) -> bool:
+    """Whether the numbers only rise, or only fall, with the key, and not by accident."""
+    for values in (numbers, -numbers):
+        # Ties in the key are put in order too, so only its distinct values count against accident.
+        order = np.lexsort([values, key])
+        first = np.unique(key[order], return_index=True)[1]
+        if (np.diff(values[order]) >= 0).all() and is_no_accident(pd.factorize(values[order][first])[0]):
+            return True
+    return False
+
+
 def is_no_accident(codes: np.ndarray) -> bool:
     """Whether these values can be ordered in so many ways that no honest column would follow an outcome exactly."""
     orders = math.lgamma(len(codes) + 1) - sum(math.lgamma(count + 1) for count in np.bincount(codes))
@@ -118,6 +138,12 @@ def is_no_accident(codes: np.ndarray) -> bool:
 def placed(wanted: pd.Index, patients: pd.Index, values: np.ndarray, gap: Any) -> np.ndarray:
     """The rows of `values`, which belong to `patients`, in the order of `wanted`. Anyone else gets `gap`."""
     return np.concatenate([values, np.full((1, *values.shape[1:]), gap, values.dtype)])[patients.get_indexer(wanted)]
+
+
+def standardisation(values: np.ndarray) -> tuple[float, float]:
+    """The mean and the standard deviation, which is 1 for equal values."""
+    scaler = Scaler().fit(values[:, None])
+    return float(scaler.mean_[0]), float(scaler.scale_[0])
 
 
 def survival_target(time: np.ndarray, event: np.ndarray) -> np.ndarray:
@@ -136,3 +162,15 @@ def time_and_event(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             "Make one with psn.outcomes.survival_target(time, event)."
         )
     return np.ascontiguousarray(y[names[1]], float), np.ascontiguousarray(y[names[0]])
+
+
+def competing_target(time: np.ndarray, cause: np.ndarray) -> np.ndarray:
+    """A structured array of (cause, time). Cause 0 is censoring, 1 the event, and 2 any competing event."""
+    target = np.empty(len(time), [("cause", np.int8), ("time", float)])
+    target["cause"], target["time"] = cause, time
+    return target
+
+
+def cause_specific(y: np.ndarray) -> list[np.ndarray]:
+    """From a `competing_target`, a survival target for the event and one for its competitors."""
+    return [survival_target(y["time"], y["cause"] == cause) for cause in (1, 2)]

@@ -23,13 +23,25 @@ def concordance(
     With `folds`, only pairs within a fold count. Two folds' risks come from two models, and a fold with many events
     leaves its model few, so pairs across folds would put a useless model below chance.
     """
+    return ratio(*pair_counts(time, event, risk, counts, event_counts, folds))
+
+
+def pair_counts(
+    time: np.ndarray,
+    event: np.ndarray,
+    risk: np.ndarray,
+    counts: np.ndarray | None = None,
+    event_counts: np.ndarray | None = None,
+    folds: np.ndarray | None = None,
+) -> np.ndarray:
+    """The concordant pairs (first row) and the comparable ones, for each resample."""
     weights = np.ones((len(time), 1)) if counts is None else np.ascontiguousarray(counts.T, float)
     everyone, pairs = np.lexsort([event, -time]), np.zeros((2, weights.shape[1]))
     for order in [everyone] if folds is None else (everyone[folds[everyone] == fold] for fold in np.unique(folds)):
         rank, ordered = np.unique(risk[order], return_inverse=True)[1], weights[order]
         event_weights = ordered if event_counts is None else np.ascontiguousarray(event_counts.T[order], float)
         pairs += _count_pairs(time[order].astype(float), event[order].astype(bool), rank, ordered, event_weights)
-    return ratio(*pairs)
+    return pairs
 
 
 @vector_kernel

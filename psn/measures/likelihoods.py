@@ -18,6 +18,16 @@ def multinomial_loss(targets: np.ndarray) -> Loss:
     return lambda predictor: _multinomial(np.ascontiguousarray(predictor), targets)
 
 
+def normal_loss(target: np.ndarray, variance: float = 1.0) -> Loss:
+    """Least squares, for errors of that variance."""
+
+    def loss(predictor: np.ndarray) -> tuple[float, np.ndarray]:
+        error = predictor - target[:, None]
+        return float(np.vdot(error, error)) / (2 * variance), error / variance
+
+    return loss
+
+
 def cox_loss(time: np.ndarray, event: np.ndarray) -> Loss:
     """Cox's partial likelihood, with Breslow's rule for ties."""
     order = np.argsort(time, kind="stable")

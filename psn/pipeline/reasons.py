@@ -170,8 +170,9 @@ class _Batch:
 
     def _add_voter(self, at: int) -> None:
         evidence = self.evidence
+        directions = {term: pull.direction for term, pull in self.pulls[at].items()}
         for term, name, features, values in evidence.voters[at].contributions(
-            evidence.inputs[at], self.patients, self.direction
+            evidence.inputs[at], self.patients, directions
         ):
             values *= self._multiplier(at, term, name)
             self.values[name][:, slice(None) if name else evidence.tables[name].columns.get_indexer(features)] += values
@@ -181,7 +182,7 @@ class _Batch:
         """All of one input's in one product."""
         terms, standardised = self.surrogates.terms[name], self.standardised[name]
         coefficients = self.surrogates.coefficients[name].reshape(-1, standardised.shape[1])
-        mixes = np.hstack([self._multiplier(at, term, name) * self.direction for at, term in terms])
+        mixes = np.hstack([self._multiplier(at, term, name) * self.pulls[at][term].direction for at, term in terms])
         self.values[name] += standardised * (mixes @ coefficients)
         amounts = (mixes * (standardised @ coefficients.T)).reshape(len(mixes), len(terms), -1).sum(axis=2)
         for (at, term), amount in zip(terms, amounts.T, strict=True):

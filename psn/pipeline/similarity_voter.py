@@ -1,6 +1,6 @@
 """The voter of a model that reads its inputs apart, as `similarity` does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,12 +42,12 @@ class SimilarityVoter(Voter):
         return [*dict.fromkeys(of_layers), *map(covariate_term, self.spec.covariates)]
 
     def contributions(
-        self, inputs: Sequence[Input], patients: pd.Index, direction: np.ndarray
+        self, inputs: Sequence[Input], patients: pd.Index, directions: Mapping[str, np.ndarray]
     ) -> Iterator[tuple[str, str, pd.Index, np.ndarray]]:
-        direction = direction @ self.score_form.expansion.T
         for position, (name, features, block) in enumerate(self._named_blocks(inputs, patients)):
             if not block.is_of_network:
                 values = self.model.factors_[position].features(block)[0]
+                direction = directions[block.term] @ self.score_form.expansion.T
                 values *= direction @ self.model.feature_coefficients(position).T
                 yield (
                     block.term,

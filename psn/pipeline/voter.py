@@ -1,6 +1,7 @@
 """One voter: a model, the inputs that it reads, and its out-of-fold scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -77,14 +78,14 @@ class Voter(Stored):
         return scores
 
     def contributions(
-        self, inputs: Sequence[Input], patients: pd.Index, direction: np.ndarray
+        self, inputs: Sequence[Input], patients: pd.Index, directions: Mapping[str, np.ndarray]
     ) -> Iterator[tuple[str, str, pd.Index, np.ndarray]]:
-        """What each feature adds to `term @ direction`, by term, input, features and values (patients × features).
+        """What each feature adds to a term along its direction: by term, input, features and patients × features.
 
         There are none for what `unattributed` gives.
         """
         if self._attributes:
-            direction = self.score_form.for_model(self.model, direction)
+            direction = self.score_form.for_model(self.model, directions[self.terms[0]])
             values = self.model.contributions(self.filled(inputs, patients), np.concatenate(self.means), direction)
             parts = np.split(values, np.cumsum(list(map(len, self.means)))[:-1], axis=1)
             for name, table, part in zip(self.spec.input_names, _tables(inputs), parts, strict=True):
@@ -119,7 +120,7 @@ class Voter(Stored):
         way = self.spec.tags.out_of_fold if len(folds) else "refitted"
         # A bag that leaves out one specimen may hold another of the same person.
         if way == "one_pass" or (way == "out_of_bag" and len(set(outcome.group)) == len(outcome.group)):
-            self.model = registry.create("model", self.spec.model, self._options(inputs), seed)
+            self.model = self._unfitted(seed, inputs)
             X = self._training_design(inputs, outcome.patients, seed)
             found = self.model.fit_out_of_fold(X, outcome.y, folds, **self._fit_inputs(outcome))
             return [
@@ -133,8 +134,13 @@ class Voter(Stored):
                 found[repeat, held_out] = self.score_form.of(model, self._design(inputs, outcome.patients[held_out]))
         return [self._from_values(outcome.patients, values) for values in found]
 
+    def _unfitted(self, seed: int, inputs: Sequence[Input]) -> Any:
+        return self.score_form.estimator(
+            partial(registry.create, "model", self.spec.model, self._options(inputs), seed)
+        )
+
     def _fit(self, seed: int, outcome: Outcome, inputs: Sequence[Input]) -> Any:
-        model = registry.create("model", self.spec.model, self._options(inputs), seed)
+        model = self._unfitted(seed, inputs)
         model.fit(self._training_design(inputs, outcome.patients, seed), outcome.y, **self._fit_inputs(outcome))
         return model
 

@@ -7,7 +7,7 @@ patients, and imports NumPy alone, since `psn neighbors` must not wait for panda
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-KINDS = ("label", "survival")
+KINDS = ("label", "survival", "value", "competing")
 
 
 class Summary(Protocol):

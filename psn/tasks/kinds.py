@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, SerializeAsAny
 
 from psn.tasks.base import Task
+from psn.tasks.competing.task import CompetingTask
 from psn.tasks.label.task import LabelTask
 from psn.tasks.survival.task import SurvivalTask
+from psn.tasks.value.task import ValueTask
 
-TASKS: dict[str, type[Task]] = {cls.kind: cls for cls in (LabelTask, SurvivalTask)}
+TASKS: dict[str, type[Task]] = {cls.kind: cls for cls in (LabelTask, SurvivalTask, ValueTask, CompetingTask)}
 TASK_KEYS = list(dict.fromkeys(key for cls in TASKS.values() for key in cls.model_fields))
 MEASURE_NAMES = {cls.headline: cls.headline_name for cls in TASKS.values()}
 

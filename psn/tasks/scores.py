@@ -59,6 +59,11 @@ class Scores(Stored):
             None if self.reach is None else placed(patients, self.patients, self.reach, 0),
         )
 
+    def output(self, at: int) -> "Scores":
+        """One column of the values and of each term."""
+        terms = {term: values[:, at : at + 1] for term, values in self.terms.items()}
+        return replace(self, values=self.values[:, at], terms=terms)
+
     def without_layers(self, who: np.ndarray) -> "Scores":
         """With nothing that a layer says of the patients in a mask."""
 

@@ -19,6 +19,7 @@ from psn.stored import Stored
 from psn.tasks.scores import Scores, layers_of
 
 _LEAST_EVIDENCE = 1.0  # a voter's z against chance, out of fold
+_UNCORRELATED = 5  # so many imagined patients draw a correlation towards zero
 _SPREAD = 0.25  # of a weight about its starting value, for all the weight and a shrinkage of one half
 
 
@@ -118,6 +119,15 @@ class Stack(Stored):
             present.sum(axis=0) == 0,
         )
 
+    def covariance_with(
+        self, other: "Stack", voters: Sequence[Scores], others: Sequence[Scores], patients: int
+    ) -> np.ndarray:
+        """Between this stack's inputs (rows) and those of another on the same patients. Each has one output."""
+        (sums, present), (their_sums, their_present) = (
+            stack._by_input(own, patients, 1) for stack, own in ((self, voters), (other, others))
+        )
+        return sums[:, :, 0] @ their_sums[:, :, 0].T / (present.astype(float) @ their_present.T + _UNCORRELATED)
+
     def _weights(self, totals: np.ndarray, likelihood: "_Likelihood") -> np.ndarray:
         evidence, shares, groups = likelihood.evidence(totals), np.array(self.shares), np.array(self.groups)
         credit = np.maximum(evidence - _LEAST_EVIDENCE, 0)
@@ -152,7 +162,7 @@ class Stack(Stored):
         both = present.astype(float) @ present.T
         covariance = np.einsum("ipk,jpk->ij", sums, sums) / (outputs * np.maximum(both, 1))
         spread = np.sqrt(covariance.diagonal())
-        correlation = covariance * reciprocal(np.outer(spread, spread)) * both / (both + 5)
+        correlation = covariance * reciprocal(np.outer(spread, spread)) * both / (both + _UNCORRELATED)
         np.fill_diagonal(correlation, 1)
         values, vectors = np.linalg.eigh(correlation)
         self.covariance_ = (vectors * np.maximum(values, 0.02)) @ vectors.T * np.outer(spread, spread)

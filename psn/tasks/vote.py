@@ -28,9 +28,10 @@ def shrunk_weights(skill: np.ndarray, shrinkage: float) -> np.ndarray:
 
 
 class Pull(NamedTuple):
-    """How one term of one voter enters each patient's score: times what, and with how much."""
+    """How one term of one voter enters each patient's score: times what, along which outputs, and with how much."""
 
     multiplier: np.ndarray
+    direction: np.ndarray
     amount: np.ndarray
 
 
@@ -95,7 +96,7 @@ class Vote(Stored):
             multiplier = shares[:, at] * scale
             found.append(
                 {
-                    term: Pull(multiplier, np.nan_to_num(multiplier * (amount + constant)))
+                    term: Pull(multiplier, direction, np.nan_to_num(multiplier * (amount + constant)))
                     for term, amount in amounts.items()
                 }
             )
@@ -119,6 +120,15 @@ class Vote(Stored):
 
     def _opinions(self, voters: Sequence[Any], predicted: pd.DataFrame) -> np.ndarray:
         raise NotImplementedError
+
+    def _adding_up(self, own: np.ndarray, voters: Sequence[Scores], predicted: pd.DataFrame) -> np.ndarray:
+        """Opinions scaled so that their shares add up to the score. A voter without weight gives its `own`."""
+        amounts = np.zeros(own.shape)
+        for row, pulls in zip(amounts, self.pulls(voters, predicted), strict=True):
+            row += sum(pull.amount for pull in pulls.values())
+        own[np.isnan(own) & (amounts != 0)] = 0
+        shares = self._shares(own)
+        return np.where(shares > 0, amounts * reciprocal(shares), own)
 
     def _shares(self, scores: np.ndarray) -> np.ndarray:
         """The weights, renormalised over the voters that score each patient."""
@@ -150,6 +160,7 @@ class Stacking(Vote):
             {
                 term: Pull(
                     coefficient * gains[term],
+                    direction,
                     coefficient * gains[term] * (np.nan_to_num(values) * direction).sum(axis=1),
                 )
                 for term, values in terms.items()

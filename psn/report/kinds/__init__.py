@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, Protocol, cast
 
+import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
+from psn.errors import InputError, suggestion
 from psn.results.contents import Contents
 
 Drawing = Callable[[Contents, str], Figure]
@@ -32,3 +35,17 @@ class Renderer(Protocol):
 
 def renderer_of(study: Contents, task: str) -> Renderer:
     return cast(Renderer, import_module(f"psn.report.kinds.{study.manifest.tasks[task].kind}"))
+
+
+def largest_modules(study: Contents, task: str, kind: str, network: str | None) -> dict[int, dict[str, np.ndarray]]:
+    """For each of the six largest modules, the `Outcome.columns` of its nodes whose outcome is known."""
+    sheets = study.sheets(network)
+    outcomes = {name: own for name, own in sheets.people["outcomes"].items() if study.manifest.tasks[name].kind == kind}
+    if task not in outcomes:
+        raise InputError(f"The study has no {kind} task {task!r}. {suggestion(task, outcomes)}")
+    columns = outcomes[task]
+    modules = sheets.network["module"] * (
+        sheets.people["is_node"] & pd.DataFrame(columns).notna().all(axis=1).to_numpy()
+    )
+    largest = sorted(pd.Series(modules[modules > 0]).value_counts().index[:6])
+    return {module: {name: column[modules == module] for name, column in columns.items()} for module in largest}

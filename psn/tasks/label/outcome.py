@@ -73,6 +73,12 @@ class Labels(Outcome):
         return bool(np.count_nonzero(np.bincount(self.strata) >= 2) >= 2)
 
     @property
+    def looks_continuous(self) -> bool:
+        """Whether the classes are many, and all numbers."""
+        classes = pd.Series(np.unique(self.label))
+        return len(classes) > 10 and bool(pd.to_numeric(classes, errors="coerce").notna().all())
+
+    @property
     def score_form(self) -> ClassScores:
         return ClassScores(np.unique(self.label))
 

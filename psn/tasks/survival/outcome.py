@@ -9,7 +9,7 @@ import pandas as pd
 
 from psn.measures.curves import cumulative_hazard, kaplan_meier
 from psn.measures.scores import risk_scores
-from psn.outcomes import Outcome, ScoreForm, is_no_accident, placed, survival_target, time_and_event
+from psn.outcomes import Outcome, ScoreForm, follows, placed, survival_target, time_and_event
 
 
 class RiskScores(ScoreForm):
@@ -84,14 +84,9 @@ class Survival(Outcome):
     def is_restated_by(self, column: pd.Series) -> bool:
         """Also if it only rises, or only falls, with the time: among everyone, or among those with an event."""
         numbers = pd.to_numeric(column[self.patients], errors="coerce").to_numpy(float)
-        for among in (~np.isnan(numbers), ~np.isnan(numbers) & self.event):
-            for values in (numbers[among], -numbers[among]):
-                # Ties in time are put in order too, so only their distinct times count against accident.
-                order = np.lexsort([values, self.time[among]])
-                first = np.unique(self.time[among][order], return_index=True)[1]
-                if (np.diff(values[order]) >= 0).all() and is_no_accident(pd.factorize(values[order][first])[0]):
-                    return True
-        return super().is_restated_by(column)
+        known = ~np.isnan(numbers)
+        is_monotone = any(follows(numbers[among], self.time[among]) for among in (known, known & self.event))
+        return is_monotone or super().is_restated_by(column)
 
     def permuted(self, order: np.ndarray) -> Self:
         """Each patient gets another's time and event."""

@@ -8,22 +8,23 @@ import pandas as pd
 
 from psn.errors import InputError, examples
 from psn.settings import listed
-from psn.tasks.columns import matches
+from psn.tasks.columns import matches, matches_any
 from psn.tasks.survival.outcome import Survival
 
 log = logging.getLogger("psn")
 
 Values = str | list[str] | None
 
+_DEATH, _RELAPSE = ["dead", "deceased", "died"], ["progressed", "relapsed", "recurred", "recurred/progressed"]
 _EVENT_CODES = {
-    **dict.fromkeys(["1", "1.0", "y", "yes", "true", "dead", "deceased", "event", "died"], True),
-    **dict.fromkeys(["progressed", "relapsed", "recurred", "recurred/progressed"], True),
+    **dict.fromkeys(["1", "1.0", "y", "yes", "true", "event", *_DEATH, *_RELAPSE], True),
     **dict.fromkeys(["0", "0.0", "n", "no", "false", "alive", "living", "censored", "diseasefree"], False),
 }
 _GAP_WORDS = [
     *("not reported", "not available", "not applicable", "not evaluated", "not known", "not allowed to collect"),
     *("unknown", "unk", "missing", "n/a", "nd", "?", "-"),
 ]
+_COMPETING = "A value for an event that forestalls it, such as death from another cause, belongs under `competing`."
 _LOPSIDED = 0.25  # how much larger the share without a time may be in one status than in the other
 _FEWEST_LOPSIDED = 10
 
@@ -77,15 +78,16 @@ def _check_not_selected(timed: pd.Series, event: pd.Series, times: str, events: 
 def decode_events(events: pd.Series, event_value: Values, where: str, censored_value: Values = None) -> pd.Series:
     """Whether the event happened, for those whose cell is no word for a gap."""
     found = f"{where}: column {events.name!r} holds {examples(sorted(events.unique()), 10)}"
-    happened, censored = (_among(events, listed(values) or []) for values in (event_value, censored_value))
+    happened, censored = (matches_any(events, listed(values) or []) for values in (event_value, censored_value))
     stated = happened | censored | ~events.astype(str).str.casefold().str.strip("[]").isin(_GAP_WORDS)
     events, happened, censored = events[stated], happened[stated], censored[stated]
     if event_value is None:
-        # cBioPortal writes 1:DECEASED.
-        happened = events.map(lambda code: _EVENT_CODES.get(code.partition(":")[0].casefold())).astype(object)
+        words = events.map(_word)
+        happened = words.map(_EVENT_CODES.get).astype(object)
         happened[censored] = False
-        if happened.isna().any():
-            raise InputError(f"{found}. Say which of them marks an event with the task's `event_value`.")
+        # Relapse and death in one column may be one endpoint, or two that compete.
+        if happened.isna().any() or all(words[~censored].isin(kind).any() for kind in (_DEATH, _RELAPSE)):
+            raise InputError(f"{found}. Say which of them marks an event with the task's `event_value`. {_COMPETING}")
         return happened
     if not happened.any():
         raise InputError(f"{found}, and never the task's event_value {event_value!r}.")
@@ -93,10 +95,16 @@ def decode_events(events: pd.Series, event_value: Values, where: str, censored_v
     if len(others) and (censored_value is not None or not matches(others, others.iloc[0]).all()):
         raise InputError(
             f"{found}, and it is not clear which of {examples(sorted(others.unique()), 10)} mean no event. List "
-            "each under the task's `event_value` or `censored_value`, or leave unknown cells empty."
+            "each under the task's `event_value` or `censored_value`, or leave unknown cells empty. "
+            f"{_COMPETING}"
         )
     return happened
 
 
-def _among(events: pd.Series, values: list[str]) -> pd.Series:
-    return reduce(lambda found, value: found | matches(events, value), values, pd.Series(False, events.index))
+def censoring_words(events: pd.Series) -> list[str]:
+    """The values that mean no event wherever they are used."""
+    return [code for code in events.dropna().unique() if _EVENT_CODES.get(_word(code)) is False]
+
+
+def _word(code: str) -> str:
+    return code.partition(":")[0].casefold()  # cBioPortal writes 1:DECEASED

@@ -9,7 +9,7 @@ from scipy import special
 
 from psn.measures.likelihoods import cox_loss
 from psn.outcomes import time_and_event
-from psn.scaling import Scaler, reciprocal
+from psn.scaling import Scaler
 from psn.tasks.scores import Scores
 from psn.tasks.stack import Stack
 from psn.tasks.survival.vote import SurvivalVote
@@ -42,14 +42,7 @@ class StackedSurvivalVote(Stacking, SurvivalVote):
         return table.assign(risk_sd=np.sqrt(stacked.variance), risk_sd_lacking=risks["risk_sd_lacking"]), flags
 
     def _opinions(self, voters: Sequence[Any], predicted: pd.DataFrame) -> np.ndarray:
-        """Scaled so that the shares of the opinions add up to the risk. A voter without weight gives its own."""
-        own = super()._opinions([voter.values for voter in voters], predicted)
-        amounts = np.zeros(own.shape)
-        for row, pulls in zip(amounts, self.pulls(voters, predicted), strict=True):
-            row += sum(pull.amount for pull in pulls.values())
-        own[np.isnan(own) & (amounts != 0)] = 0
-        shares = self._shares(own)
-        return np.where(shares > 0, amounts * reciprocal(shares), own)
+        return self._adding_up(super()._opinions([voter.values for voter in voters], predicted), voters, predicted)
 
     def _hazards(self, predicted: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         risk, spread = (predicted[name].to_numpy(float)[:, None] for name in ("risk", "risk_sd_lacking"))

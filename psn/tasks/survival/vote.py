@@ -49,16 +49,20 @@ class SurvivalVote(Vote):
         self._measure(scores, time, event)
         self._weigh(self.performance_ - 0.5, self.shrinkage)
         self.scaler_ = Scaler().fit(scores.T)
-        risk = self._mean(self._standardised(scores))[0]
+        risk = self._mean(self.standardised(scores))[0]
         slope = minimise(cox_loss(time, event), risk[:, None], np.array([0.1]), np.zeros((1, 1)))
         self.slope_ = max(slope.item(), 0.0)
         self._fit_curves(risk, time, event)
         return self
 
     def predict(self, voters: Sequence[Any], n: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-        risk, unsupported = self._mean(self._standardised(np.reshape(voters, (-1, n))))
+        risk, unsupported = self.mean_risk(voters, n)
         own_time = np.exp(-np.asarray(voters[0])) if self.own_time else None
         return self._columns(pd.DataFrame({"risk": risk}), unsupported, own_time)
+
+    def mean_risk(self, voters: Sequence[Any], n: int) -> tuple[np.ndarray, np.ndarray]:
+        """And the patients for whom there is none."""
+        return self._mean(self.standardised(np.reshape(voters, (-1, n))))
 
     def survival(self, predicted: pd.DataFrame, times: Sequence[float] | np.ndarray) -> np.ndarray:
         """Each patient's (rows) probability of outliving each time (columns)."""
@@ -103,7 +107,7 @@ class SurvivalVote(Vote):
         self.bound_hazard_ = min(reached[order[too_many[0]]] if len(too_many) else np.inf, -np.log(1 - _MISS_RATE))
         self.bound_precedes_step_ = True
 
-    def _standardised(self, scores: np.ndarray) -> np.ndarray:
+    def standardised(self, scores: np.ndarray) -> np.ndarray:
         return np.where(np.isnan(scores), np.nan, self.scaler_.transform(scores.T).T)
 
     def _standardisation(self, voter: int) -> tuple[float, float]:
@@ -113,7 +117,7 @@ class SurvivalVote(Vote):
         return voter.values
 
     def _opinions(self, voters: Sequence[Any], predicted: pd.DataFrame) -> np.ndarray:
-        return self._standardised(np.reshape(voters, (-1, len(predicted))))
+        return self.standardised(np.reshape(voters, (-1, len(predicted))))
 
     def _relative_hazard(self, risk: np.ndarray) -> np.ndarray:
         return np.exp(np.clip(self.slope_ * risk, -50, 50))

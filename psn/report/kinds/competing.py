@@ -1,0 +1,90 @@
+"""The report's words and figures for a task with competing risks. See `psn.report.kinds.Renderer`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from psn.measures.incidence import incidence_at, incidence_table
+from psn.measures.quantiles import equal_groups
+from psn.report.drawing import curves_figure
+from psn.report.kinds import largest_modules
+from psn.report.task_figures import beyond_ranking, calibration_figure, held_out
+from psn.results.contents import Contents
+from psn.settings import listed
+
+
+def target(settings: dict[str, Any]) -> str:
+    event, competing = (" or ".join(listed(settings[key])) for key in ("event_value", "competing"))
+    return f"the cumulative incidence of {settings['event']} = {event}, with {competing} as a competing risk"
+
+
+def meaning(headline: float) -> str:
+    return (
+        f"gave the higher risk to the patient who had that event first, or alone, in {headline:.0%} of pairs, "
+        "where chance gives 50%"
+    )
+
+
+def censored_columns(settings: dict[str, Any]) -> list[str]:
+    return listed(settings["time"])
+
+
+def incidence_figure(title: str, unit: str | None, groups: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
+    """Aalen–Johansen curves with 95 % bands, from each group's times and causes."""
+    return curves_figure(title, unit, groups, lambda *group: pd.DataFrame(incidence_table(*group)), "incidence")
+
+
+def _unit(study: Contents, task: str) -> str | None:
+    return study.manifest.tasks[task].settings["unit"]
+
+
+def _observed(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return table["true_time"].to_numpy(), table["true_cause"].to_numpy()
+
+
+def cumulative_incidence(study: Contents, task: str) -> Figure:
+    """Observed incidence among the held-out patients, by thirds of predicted risk."""
+    table = held_out(study, task, "competing")
+    thirds = table.groupby(equal_groups(table["risk"], 3))
+    groups = {("low", "middle", "high")[at]: _observed(third) for at, third in thirds}
+    return incidence_figure("Incidence by predicted risk", _unit(study, task), groups)
+
+
+def calibration(study: Contents, task: str) -> Figure:
+    """Both causes at each of the task's horizons or, without any within the follow-up, near the median time."""
+    table, unit = beyond_ranking(study, task, "competing"), _unit(study, task) or ""
+    predicted = {
+        horizon: table[[f"incidence_{horizon:.12g}", f"competing_{horizon:.12g}"]].to_numpy()
+        for horizon in study.manifest.tasks[task].settings["horizons"]
+        if table[f"incidence_{horizon:.12g}"].notna().all()
+    }
+    if not predicted:
+        points, horizon = study.result("survival_curves"), float(f"{table['true_time'].median():.2g}")
+        points = points[points["task"] == task].set_index("sample_id").loc[study.clinical.index[table.index]]
+        curves = points[["time", "incidence", "competing"]].to_numpy().reshape(len(table), -1, 3).transpose(0, 2, 1)
+        predicted = {horizon: np.array([[np.interp(horizon, times, own) for own in both] for times, *both in curves])}
+
+    def observed(horizon: float, cause: int) -> Any:
+        return lambda group: incidence_at(*_observed(group), horizon, cause)
+
+    lines = {
+        f"{name} by {horizon:g} {unit}": (pd.Series(shares[:, cause - 1], table.index), observed(horizon, cause))
+        for horizon, shares in predicted.items()
+        for cause, name in enumerate(("event", "competing event"), 1)
+    }
+    return calibration_figure(table, lines)
+
+
+def module_incidence(study: Contents, task: str, network: str | None = None) -> Figure:
+    """Aalen–Johansen curves of the nodes in each of the six largest modules."""
+    modules = largest_modules(study, task, "competing", network)
+    groups = {f"module {module}": (columns["time"], columns["cause"]) for module, columns in modules.items()}
+    return incidence_figure(f"{task} by module", _unit(study, task), groups)
+
+
+FIGURES = (cumulative_incidence, calibration)
+RANKING_FIGURES = (cumulative_incidence,)
+MODULE_FIGURES = (module_incidence,)

@@ -1,0 +1,1 @@
+"""Tasks that predict an event which other events can forestall."""

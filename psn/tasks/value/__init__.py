@@ -1,0 +1,1 @@
+"""Tasks that predict a continuous value."""
