@@ -24,8 +24,9 @@ voters:
     models:
       - {name: aft, learner: pls, iterations: 3, imputations: 3, folds: 5}
       - logistic
-      - {name: linear, learner: lasso, folds: 5}
+      - {name: linear, learner: pls, folds: 5}
     layers: each
+  lasso: {models: {name: linear, learner: lasso, folds: 5}, layers: each, share: 6}
   trees:
     models:
       - {name: survival_forest, cuts: random, trees: 300}

@@ -64,8 +64,13 @@ class Stack(Stored):
     ) -> None:
         self.groups, self.shares, self.shrinkage, self.leader = list(groups), list(shares), shrinkage, leader
 
-    def fit(self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int) -> Self:
-        """With repeated folds, `voters` and `loss` hold each patient several times; `patients` is their rows."""
+    def fit(
+        self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int, tails: float | None = None
+    ) -> Self:
+        """With repeated folds, `voters` and `loss` hold each patient several times; `patients` is their rows.
+
+        With `tails`, the weights' prior is Student's t with so many degrees of freedom, and otherwise normal.
+        """
         terms = _usable_terms(voters)
         self.centres_ = [{term: _mean(values) for term, values in voter.items()} for voter in terms]
         totals = np.zeros((len(voters), patients, outputs))
@@ -77,7 +82,7 @@ class Stack(Stored):
         self.spreads_[self.spreads_ < 1e-9] = 0
         totals *= reciprocal(self.spreads_)[:, None, None]
         repeats = patients / len(voters[0].patients.unique()) if voters else 1
-        self.weights_ = self._weights(totals, _Likelihood(loss, patients, outputs, repeats))
+        self.weights_ = self._weights(totals, _Likelihood(loss, patients, outputs, repeats), tails)
         self._fit_covariance(voters, patients, outputs)
         predictor = self.apply(voters, patients, outputs).predictor
         (slope,), self.intercepts_ = _Likelihood(loss, patients, outputs, repeats).best(predictor[None], np.ones(1))
@@ -128,7 +133,7 @@ class Stack(Stored):
         )
         return sums[:, :, 0] @ their_sums[:, :, 0].T / (present.astype(float) @ their_present.T + _UNCORRELATED)
 
-    def _weights(self, totals: np.ndarray, likelihood: "_Likelihood") -> np.ndarray:
+    def _weights(self, totals: np.ndarray, likelihood: "_Likelihood", tails: float | None) -> np.ndarray:
         evidence, shares, groups = likelihood.evidence(totals), np.array(self.shares), np.array(self.groups)
         credit = np.maximum(evidence - _LEAST_EVIDENCE, 0)
         start = shares * credit / np.maximum((groups[:, None] == groups) @ credit, 1)
@@ -142,7 +147,7 @@ class Stack(Stored):
         weights[heard] = scale * start
         if scale and self.shrinkage < 1:
             spread = _SPREAD * scale * np.sqrt(start) * (1 - self.shrinkage) / max(self.shrinkage, 1e-6)
-            weights[heard] = likelihood.best(totals[heard], scale * start, spread)[0]
+            weights[heard] = likelihood.best(totals[heard], scale * start, spread, tails)[0]
         return weights
 
     def _by_input(self, voters: Sequence[Scores], patients: int, outputs: int) -> tuple[np.ndarray, np.ndarray]:
@@ -198,19 +203,29 @@ class _Likelihood:
     repeats: float
 
     def best(
-        self, columns: np.ndarray, start: np.ndarray, spread: np.ndarray | float = 30.0
+        self, columns: np.ndarray, start: np.ndarray, spread: np.ndarray | float = 30.0, tails: float | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Non-negative weights under a normal prior about `start`, and the intercepts."""
+        """Non-negative weights under a prior about `start`, and the intercepts."""
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
             weights, intercepts = np.split(point, [len(columns)])
             value, gradient = self.loss(np.tensordot(weights, columns, 1) + intercepts)
             gradient, departure = gradient / self.repeats, (weights - start) / spread
-            slope = np.r_[np.tensordot(columns, gradient, 2) + departure / spread, gradient.sum(axis=0)]
-            return value / self.repeats + departure @ departure / 2, slope
+            cost, pull = departure @ departure / 2, departure
+            if tails:
+                cost = (tails + 1) / 2 * np.log1p(departure**2 / tails).sum()
+                pull = (tails + 1) * departure / (tails + departure**2)
+            slope = np.r_[np.tensordot(columns, gradient, 2) + pull / spread, gradient.sum(axis=0)]
+            return value / self.repeats + cost, slope
 
         bounds = [(0, None)] * len(columns) + [(None, None)] * self.outputs
-        point = optimize.fmin_l_bfgs_b(objective, np.r_[start, np.zeros(self.outputs)], bounds=bounds, factr=1e3)[0]
+        # Under heavy tails there may be a second optimum, near the weights that the data alone would give.
+        origins = [start, self.best(columns, start)[0]] if tails else [start]
+        fits = (
+            optimize.fmin_l_bfgs_b(objective, np.r_[origin, np.zeros(self.outputs)], bounds=bounds, factr=1e3)
+            for origin in origins
+        )
+        point = min(fits, key=lambda fit: fit[1])[0]
         return point[: len(columns)], point[len(columns) :]
 
     def evidence(self, columns: np.ndarray) -> np.ndarray:

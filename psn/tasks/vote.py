@@ -149,8 +149,10 @@ class Stacking(Vote):
     def reads(self, scores: Scores) -> Scores:
         return scores
 
-    def _fit_stack(self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int) -> None:
-        weights = self.stack.fit(voters, loss, outputs, patients).weights_
+    def _fit_stack(
+        self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int, tails: float | None = None
+    ) -> None:
+        weights = self.stack.fit(voters, loss, outputs, patients, tails).weights_
         self.weights_ = weights * reciprocal(weights.sum())
 
     def pulls(self, voters: Sequence[Scores], predicted: pd.DataFrame) -> list[dict[str, Pull]]:

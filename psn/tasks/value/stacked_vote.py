@@ -15,6 +15,8 @@ from psn.tasks.value.vote import ValueVote
 from psn.tasks.vote import Stacking
 
 _LEAST_NOISE = 0.01  # as a share of the variance
+# One rare alteration can decide a drug's effect, so a voter with a small share must be able to take most of the weight.
+_TAILS = 4.0
 
 
 class StackedValueVote(Stacking, ValueVote):
@@ -29,7 +31,7 @@ class StackedValueVote(Stacking, ValueVote):
         self._measure(np.reshape([voter.values for voter in voters], (-1, len(y))), y)
         # The less noise the best voter leaves, the farther the data can move the weights from their shares.
         noise = max(1 - np.nan_to_num(self.performance_).max(initial=0), _LEAST_NOISE)
-        self._fit_stack(voters, normal_loss((y - centre) / self.scale_, noise), 1, len(y))
+        self._fit_stack(voters, normal_loss((y - centre) / self.scale_, noise), 1, len(y), _TAILS)
         centre += self.scale_ * self.stack.intercepts_.item()
         score, lacking_variance, _ = self._evidence(voters, len(y))
         self.intervals_ = Intervals.fitted(centre, y - centre - score, lacking_variance)
