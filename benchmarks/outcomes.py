@@ -1,11 +1,13 @@
 """Continuous and competing-risk tasks against their peers, printed as the tables of docs/outcomes.md.
 
-Parts: values, competing, speed. The peers' predictions are kept in $PSN_STORES, if that is set.
+Parts: values, competing, speed, verdicts. The peers' predictions are kept in $PSN_STORES, if that is set.
 """
 
 import os
+import shutil
 import sys
 import tempfile
+from functools import partial
 
 from timing import row, study_config, timed  # isort: skip
 
@@ -14,10 +16,13 @@ import outcome_peers as peers
 import pandas as pd
 from joblib import Memory
 from sklearn.metrics import r2_score
-from votes import planned
+from votes import fit_of_votes, planned
 
 import psn
+from psn.analyses import tables
+from psn.analyses.evaluation import scores
 from psn.engine.running import value_of
+from psn.engine.steps import Step
 from psn.measures.bootstrap import interval, resample_counts
 from psn.measures.competing import CompetingResamples
 from psn.measures.curves import kaplan_meier
@@ -63,28 +68,26 @@ def value_study(cohort, column):
 def value_peers(cohort, column):
     config = value_study(cohort, column)
     data, truth = planned(config | {"tasks": {}}).cohort, config["clinical"]["path"][column].dropna()
-    tables = []
+    found = []
     for test in test_sets(config):
         y = truth.drop(test, errors="ignore")
         blocks = peers.blocks_of(data, config["clinical"]["covariates"], y.index)
-        tables.append(
-            pd.DataFrame({peer.__name__: peer(blocks, y, test) for peer in (peers.ridge, peers.forest)}, test)
-        )
-    return pd.concat(tables)
+        found.append(pd.DataFrame({peer.__name__: peer(blocks, y, test) for peer in (peers.ridge, peers.forest)}, test))
+    return pd.concat(found)
 
 
 def values():
     row("Cohort", "Value", "Patients", "psn", "Ridge", "Forest", "Within the interval")
-    scores = []
+    found = []
     for cohort, column in VALUES:
         config = value_study(cohort, column)
         table = pd.concat(held_out.table for held_out in held_out_votes(config)[1]).join(value_peers(cohort, column))
         table = table.assign(truth=config["clinical"]["path"][column]).dropna(subset="truth")
-        scores.append([r2_score(table["truth"], table[name]) for name in ("value", "ridge", "forest")])
+        found.append([r2_score(table["truth"], table[name]) for name in ("value", "ridge", "forest")])
         covered = table["truth"].between(table["lower"], table["upper"]).mean()
-        row(cohort, column, len(table), *(f"{score:.3f}" for score in scores[-1]), f"{covered:.1%}")
-    row("mean", "", "", *(f"{score:.3f}" for score in np.mean(scores, axis=0)), "")
-    print(f"The mean of each task's better peer is {np.max(np.array(scores)[:, 1:], axis=1).mean():.3f}.")
+        row(cohort, column, len(table), *(f"{score:.3f}" for score in found[-1]), f"{covered:.1%}")
+    row("mean", "", "", *(f"{score:.3f}" for score in np.mean(found, axis=0)), "")
+    print(f"The mean of each task's better peer is {np.max(np.array(found)[:, 1:], axis=1).mean():.3f}.")
 
 
 def competing_study(name):
@@ -112,7 +115,7 @@ def fine_gray_risks(name):
 
 def competing():
     row("Cohort", "Patients", "Predicted", "Aalen–Johansen", "1 − Kaplan–Meier", "psn's C", "Fine–Gray's", "Difference")
-    for name in ("aml_ncri", "aml_amlsg", "aml_ncri → aml_amlsg", "aml_amlsg → aml_ncri", "tcga_hnsc"):
+    for name in ("aml_ncri → aml_amlsg", "aml_amlsg → aml_ncri", "tcga_hnsc", "aml_ncri", "aml_amlsg"):
         config = competing_study(name)
         study, found = held_out_votes(config)
         outcome = study.cohort.outcomes["task"].among(pd.concat(held_out.table for held_out in found).index)
@@ -133,35 +136,59 @@ def competing():
 
 
 def speed():
-    """Whole runs on one split, with the store and the report. The first of each warms the compiler's cache."""
-    for cohort, tasks in {
-        "tcga_hnsc": {
-            "survival": {key: value for key, value in CANCER_DEATH.items() if key != "competing"}
-            | {"censored_value": [0, 2]},
-            "competing": CANCER_DEATH,
-            "label": {"label": "os_event"},
-            "value": {"value": "age"},
-        },
-        "aml_ncri": {
-            "survival": {key: value for key, value in RELAPSE.items() if key != "competing"}
-            | {"censored_value": [0, 2]},
-            "competing": RELAPSE,
-            "label": {"label": "os_event"},
-            "value": {"value": "age"},
-        },
-    }.items():
-        seconds = {}
-        for kind, task in tasks.items():
-            config = value_study(cohort, "age") | {"tasks": {"task": task}, "split": {"column": "fold", "test": "1"}}
+    """Whole runs on one split, with the store and the report, once the networks that all kinds share are built."""
+    row("Cohort", "Networks", "Survival", "Competing risks", "Label", "Value")
+    for cohort, task in {"tcga_hnsc": CANCER_DEATH, "aml_ncri": RELAPSE}.items():
+        config = value_study(cohort, "age") | {"split": {"column": "fold", "test": "1"}}
+        tasks = [task | {"competing": None, "censored_value": [0, 2]}, task, {"label": "os_event"}, {"value": "age"}]
+        with tempfile.TemporaryDirectory() as built:
+            networks = timed(lambda: psn.build(config, built, jobs=1, progress=False), 1)[0]
 
-            def run():
+            def seconds(task):
                 with tempfile.TemporaryDirectory() as store:
-                    psn.run(config, store, jobs=1, progress=False)
+                    shutil.copytree(built, store, dirs_exist_ok=True)
+                    return timed(lambda: psn.run(config | {"tasks": {"task": task}}, store, jobs=1, progress=False), 1)[
+                        0
+                    ]
 
-            seconds[kind] = min(timed(run, 1)[0] for _ in range(2))
-        row(cohort, *(f"{kind} {value:.1f} s" for kind, value in seconds.items()))
+            least = np.min([list(map(seconds, tasks)) for _ in range(2)], axis=0)
+        row(cohort, *(f"{value:.1f} s" for value in (networks, *least)))
+
+
+def verdicts(cohorts=30, patients=240):
+    """How often a layer of noise is said to improve on a covariate with a curved effect, in simulated cohorts."""
+
+    def first_events(effect, random, rate):
+        times = random.exponential(1 / np.array([0.3 + 0 * effect, rate * np.exp(effect), np.exp(-effect) / 2]))
+        return {"time": np.ceil(10 * times.min(axis=0)), "cause": times.argmin(axis=0)}
+
+    outcomes = {
+        "skewed values": lambda effect, random: {"y": np.exp(effect + random.normal(size=patients))},
+        "heavy tails": lambda effect, random: {"y": effect + random.standard_t(2, patients)},
+        "a common cause": partial(first_events, rate=0.5),
+        "a rare cause": partial(first_events, rate=0.05),
+    }
+    for name, outcome in outcomes.items():
+        credited = []
+        for random in map(np.random.default_rng, range(cohorts)):
+            age, ids = random.normal(size=patients), [f"P{number}" for number in range(patients)]
+            clinical = pd.DataFrame({"age": age} | outcome(np.minimum(age**2, 3) / 2, random), ids)
+            task = {"value": "y"} if "y" in clinical else RELAPSE | {"time": "time", "event": "cause"}
+            fit = fit_of_votes(
+                {
+                    "clinical": {"path": clinical, "covariates": ["age"]},
+                    "layers": {"noise": pd.DataFrame(random.normal(size=(patients, 30)), ids)},
+                    "tasks": {"task": task},
+                    "evaluation": {"folds": 3, "bootstrap": 200},
+                    "features": ["diffusion"],
+                }
+            )
+            credited.append(
+                value_of(Step(tables.merged, *scores(fit, "task")))["comparisons"].set_index("baseline")["lower"] > 0
+            )
+        row(name, *(f"{baseline}: {count} of {cohorts}" for baseline, count in sum(credited).items()))
 
 
 if __name__ == "__main__":
     for part in sys.argv[1:]:
-        {own.__name__: own for own in (values, competing, speed)}[part]()
+        {own.__name__: own for own in (values, competing, speed, verdicts)}[part]()

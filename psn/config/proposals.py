@@ -7,9 +7,11 @@ it is only mentioned in a comment.
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from psn.errors import InputError
@@ -18,8 +20,10 @@ from psn.prepare.encoding import Encoder
 from psn.readers.cells import fold
 from psn.readers.text import TextFile, disagreements
 from psn.settings import listed
+from psn.tasks.competing.reading import read_competing
 from psn.tasks.label.outcome import read_labels
 from psn.tasks.survival.reading import decode_events, first_known, read_survival
+from psn.tasks.value.outcome import Values
 
 _BASELINE = {
     "age",
@@ -58,6 +62,8 @@ _LATER = (
     }
 )
 _LABELS = {"label", "class", "subtype", "group", "diagnosis", "response", "disease", "tissue"}
+_VALUES = {"ic50", "ec50", "gi50", "auc", "aac", "viability", "sensitivity", "response"}
+_MOST_GUESSED = 3  # tasks; a drug screen has hundreds
 # Folded, as the GDC and TCGA's own tables name them.
 _DEATH, _FOLLOW_UP = ("daystodeath", "deathdaysto"), ("daystolastfollowup", "lastcontactdaysto")
 
@@ -114,6 +120,14 @@ def propose(table: pd.DataFrame, changing: Sequence[str] = ()) -> Proposal:
     table = table.loc[:, (table.nunique() > 1) & ~table.columns.duplicated(False)]
     tasks, outcomes, used = _survival_tasks(table)
     proposal, split = Proposal(), _split(table)
+    # Which code is the event, and which number an outcome, is more of a guess. So these only stand in for other tasks.
+    guessed = {
+        name: found for name, found in (_competing_tasks(table) | _value_tasks(table)).items() if name not in tasks
+    }
+    for name in [] if tasks else list(guessed)[:_MOST_GUESSED]:
+        tasks[name], outcome = guessed.pop(name)
+        outcomes.append(outcome)
+        used |= {tasks[name][key] for key in ("time", "event", "value") if key in tasks[name]}
     labels = [
         name
         for name, own in table.items()
@@ -124,10 +138,7 @@ def propose(table: pd.DataFrame, changing: Sequence[str] = ()) -> Proposal:
     )
     if not tasks and labels and _words(labels[0]) & _LABELS:
         used.add(name := labels.pop(0))
-        tasks["_".join(re.findall(r"[^\W_]+", name.lower()))], outcomes = (
-            {"label": name},
-            [read_labels(table[name], "")],
-        )
+        tasks[_task_name(name)], outcomes = {"label": name}, [read_labels(table[name], "")]
     chosen: dict[str, str] = {}  # one column per kind: the first, which is usually the plainest
     for name, column in table.items():
         kinds = _words(name) & _BASELINE
@@ -154,12 +165,21 @@ def propose(table: pd.DataFrame, changing: Sequence[str] = ()) -> Proposal:
             proposal.clinical.append(f"  group: {_yaml(name)}  # specimens of one person stay together")
             break
     proposal.rest = ["tasks:" if tasks else "# No outcome was recognised. To predict one:\n# tasks:"]
-    proposal.rest += [f"  {name}: {_yaml(task)}" for name, task in tasks.items()]
+    proposal.rest += [f"  {name}: {_task_line(task)}" for name, task in tasks.items()]
+    proposal.rest += [f"#   {name}: {_task_line(task)}" for name, (task, _) in list(guessed.items())[:5]]
     proposal.rest += [f"#   label{at}: {_yaml({'label': name})}" for at, name in enumerate(labels[:5], 1)]
     proposal.rest.append(
         f"split: {_yaml(split)}" if split else "# Without a `split`, scores come from cross-validation."
     )
     return proposal
+
+
+def _task_name(column: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", column.lower()))
+
+
+def _task_line(task: dict[str, Any]) -> str:
+    return _yaml(task) + ("  # check which code is the event" if "competing" in task else "")
 
 
 def _holds_codes(column: pd.Series) -> bool:
@@ -217,10 +237,44 @@ def _survival_tasks(table: pd.DataFrame) -> tuple[dict[str, dict[str, Any]], lis
             and len(outcome.patients) > 0.5 * status.count()
             and (name != "survival" or not outcome.event.all())
         ):
-            units = [f"{unit}s" for unit in ("day", "month", "year") if _words(columns[0]) & {unit, f"{unit}s"}]
-            tasks[name] = task | ({"unit": units[0]} if units else {})
+            tasks[name] = task | _unit(columns[0])
             outcomes.append(outcome)
     return tasks, outcomes, {*times.values(), *events.values(), *both, *filter(None, [named.get("vitalstatus")])}
+
+
+def _unit(times: str) -> dict[str, str]:
+    units = [f"{unit}s" for unit in ("day", "month", "year") if _words(times) & {unit, f"{unit}s"}]
+    return {"unit": units[0]} if units else {}
+
+
+def _competing_tasks(table: pd.DataFrame) -> dict[str, tuple[dict[str, Any], Outcome]]:
+    """A cause or status with the codes 0, 1, 2 and perhaps 3, and the time that is named after the same endpoint."""
+    generic, found = _TIMES | {"to", "cause", "status", "event"}, dict[str, tuple[dict[str, Any], Outcome]]()
+    times = [name for name, column in table.items() if _words(name) & _TIMES and column.nunique() > 5]
+    for name, column in table.items():
+        words, codes = _words(name), sorted(pd.to_numeric(column.dropna(), errors="coerce").unique())
+        if not words & {"cause", "status", "event"} or words & _BASELINE or codes not in ([0, 1, 2], [0, 1, 2, 3]):
+            continue
+        endpoints = [words - generic, *([{"dss"}, {"os"}] if words - generic == {"death"} else [])]
+        competing = list(map(int, codes[2:]))
+        for time in [time for endpoint in endpoints for time in times if _words(time) - generic == endpoint][:1]:
+            with suppress(InputError):
+                outcome = read_competing(table[time], column, ["1"], list(map(str, competing)), None, "")
+                task = {"time": time, "event": name, "event_value": 1, "competing": competing}
+                found[_task_name(name)] = task | _unit(time), outcome
+    return found
+
+
+def _value_tasks(table: pd.DataFrame) -> dict[str, tuple[dict[str, Any], Outcome]]:
+    """Columns of many numbers that are named like a response to a drug."""
+    found: dict[str, tuple[dict[str, Any], Outcome]] = {}
+    for name, column in table.items():
+        numbers = pd.to_numeric(column.dropna(), errors="coerce").astype(float)
+        is_named = _words(name) & _VALUES and not _words(name) & (_TIMES | _BASELINE | {"duration"})
+        if is_named and np.isfinite(numbers).all() and numbers.nunique() > 10:
+            outcome = Values(numbers.index, numbers.index.to_numpy(str), numbers.to_numpy())
+            found[_task_name(name)] = {"value": name}, outcome
+    return found
 
 
 def _split(table: pd.DataFrame) -> dict[str, str]:

@@ -122,6 +122,21 @@ def studies():
             },
         },
     )
+    clinical["response"] = (genes.iloc[:, :4].sum(axis=1) + clinical["age"] / 10).round(2)
+    clinical["cause"] = clinical["died"] * np.where(clinical["age"] > 63, 2, 1)
+    outcomes = base | {
+        "tasks": {
+            "response": {"value": "response"},
+            "relapse": OS | {"event": "cause", "event_value": 1, "competing": [2]},
+        },
+        "network": {"neighbors": 6},
+        "voters": {
+            "trees": {"models": [TREES[0], {"name": "regression_forest", "trees": 3}]},
+            "clinical": {"models": ["similarity", "cox", "ridge"]},
+        },
+    }
+    yield "outcomes", psn.run, outcomes
+    yield "outcomes_soft", psn.run, outcomes | {"vote": base["vote"] | {"rule": "soft"}}
     small = base | {"preset": "none", "features": ["centrality"], "network": {"neighbors": 100}}
     yield "comparison", psn.compare, small | {"compare": {"sources": "each", "features": ["classical", "centrality"]}}
     yield "networks", psn.build, small | {"layers": {"expression": genes}}

@@ -68,8 +68,10 @@ class Incidences(Stored):
 
     def columns(self, log_hazards: np.ndarray, lacking: np.ndarray) -> pd.DataFrame:
         """`lacking` holds the columns `LACKING`."""
-        columns, spans = {"risk": self.risk(log_hazards)}, np.diff(self.times, append=self.times[-1])
-        at_horizons, lost = [], []
+        first, second = (lacking[:, :2] * self.slopes).T
+        variance = np.maximum(first**2 + second**2 + 2 * lacking[:, 2] * first * second, 0)
+        columns = {"risk": self.risk(log_hazards), "risk_sd_lacking": np.sqrt(variance)}
+        spans, at_horizons, lost = np.diff(self.times, append=self.times[-1]), [], []
         for rows in row_blocks(len(log_hazards), 2 * len(self.times), 512):
             curves = self._at(log_hazards[rows], lacking[rows], np.r_[self.times, self.horizons])
             lost.append(curves[:, : len(spans), 0] @ spans)
@@ -78,9 +80,7 @@ class Incidences(Stored):
             event, competing = shares if horizon <= self.times[-1] else shares * np.nan
             named = {"incidence": event, "competing": competing, "event_free": np.maximum(1 - event - competing, 0)}
             columns |= {f"{name}_{horizon:.12g}": share for name, share in named.items()}
-        first, second = (lacking[:, :2] * self.slopes).T
-        variance = first**2 + second**2 + 2 * lacking[:, 2] * first * second
-        columns |= {"time_lost": np.concatenate(lost), "risk_sd_lacking": np.sqrt(np.maximum(variance, 0))}
+        columns["time_lost"] = np.concatenate(lost)
         return pd.DataFrame(columns | dict(zip(HAZARDS + LACKING, np.c_[log_hazards, lacking].T, strict=True)))
 
     def risk(self, log_hazards: np.ndarray) -> np.ndarray:
