@@ -69,7 +69,7 @@ def _censoring_before(time, cause):
     return np.r_[1, np.cumprod(1 - np.bincount(at, cause == 0, len(times)) / at_risk)][at]
 
 
-def _subdistribution_loss(time, cause):
+def subdistribution_loss(time, cause):
     """A patient with a competing event stays at risk, weighted by its chance of being uncensored since."""
     staying, cases = _censoring_before(time, cause), np.flatnonzero(cause == 1)
     later = time >= time[cases, None]
@@ -101,9 +101,9 @@ def tuned_fine_gray(blocks, outcome, test):
     The grid runs from next to no penalty to the covariates alone.
     """
     time, cause, covariates = outcome.time, outcome.cause, blocks[0]
-    everyone = _subdistribution_loss(time, cause)
+    everyone = subdistribution_loss(time, cause)
     folds = [rows for rows, _ in StratifiedKFold(5, shuffle=True, random_state=0).split(time, cause)]
-    losses = [_subdistribution_loss(time[rows], cause[rows]) for rows in folds]
+    losses = [subdistribution_loss(time[rows], cause[rows]) for rows in folds]
     candidates = []
     for layers in _scalings(blocks[1:]):
         layers = layers / np.sqrt(np.square(layers.loc[outcome.patients]).to_numpy().sum() / len(time))

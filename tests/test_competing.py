@@ -1,6 +1,7 @@
 """Competing risks. All cohorts are simulated; oracles/competing.R wrote R's results."""
 
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -247,7 +248,8 @@ def test_a_shifted_batch_keeps_its_ranking_alone(run):
 
 def test_the_report_and_the_patients_page_show_aalen_johansen(run, page, tmp_path):  # noqa: F811
     study, config = run
-    page.goto((study.path / "report.html").as_uri())
+    study.report(tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
     assert "the cumulative incidence of cause = 1, with 2 as a competing risk" in page.inner_text("main")
     found, nodes = study.neighbors(study.predictions.index[0]), config["clinical"]["path"].query("set == 'train'")
     expected = incidence_at(nodes["days"].to_numpy(), nodes["cause"].to_numpy(), 1825)
@@ -312,3 +314,10 @@ def test_a_covariate_that_restates_any_cause_or_the_time_is_refused():
 def test_init_proposes_a_column_of_causes():
     lines = propose(study_of(patients=60)["clinical"]["path"].drop(columns="died").astype(str)).rest
     assert lines[1].startswith('  cause: {"time": "days", "event": "cause", "event_value": 1, "competing": [2]')
+
+
+def test_the_benchmarks_peer_is_fine_and_grays_regression():
+    peers = runpy.run_path(Path(__file__).parents[1] / "benchmarks/outcome_peers.py")
+    time, cause, x, expected = (np.array(ORACLES["plain"][name]) for name in ("time", "cause", "x", "fine_gray"))
+    found = peers["fine_gray"](x[:, None], peers["subdistribution_loss"](time, cause), np.zeros(1))
+    assert found.item() == pytest.approx(expected, rel=1e-4)

@@ -198,9 +198,11 @@ def test_neither_a_test_patients_value_nor_the_unit_changes_a_prediction(run):
     clinical = config["clinical"]["path"]
     clinical.loc[clinical["set"] == "test", "ic50"] *= -3
     np.testing.assert_allclose(held_out_vote(config), expected, atol=1e-9)
+    # Without trees, whose ties between splits are broken by rounding.
+    config["voters"] = {"trees": False, "clinical": {"models": "similarity"}}
+    before = held_out_vote(config)
     clinical["ic50"] *= 1e-12
-    # Rounding breaks ties between a tree's splits another way, so this is less exact.
-    np.testing.assert_allclose(held_out_vote(config) * 1e12, expected, atol=0.1)
+    np.testing.assert_allclose(held_out_vote(config) * 1e12, before, atol=1e-4)
 
 
 def test_lacking_layers_widen_the_interval_and_a_shifted_batch_keeps_its_ranking_alone(run):
@@ -215,7 +217,8 @@ def test_lacking_layers_widen_the_interval_and_a_shifted_batch_keeps_its_ranking
 
 def test_the_report_and_the_patients_page(run, page, tmp_path):  # noqa: F811
     study = run[0]
-    page.goto((study.path / "report.html").as_uri())
+    study.report(tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
     assert "of the variance (R² " in page.inner_text("main")
     study.neighbors(study.predictions.index[0]).to_html(tmp_path / "patient.html")
     page.goto((tmp_path / "patient.html").as_uri())

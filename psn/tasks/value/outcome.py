@@ -120,5 +120,5 @@ def _warn_of_extremes(numbers: pd.Series, where: str) -> None:
             "%s: %d of %d patients hold %.0f%% of the variance, with values such as %s. They will decide the fit and "
             "R². Check that no number is a code for a gap, and take logarithms if the values are skewed.",
             *(where, len(extreme), len(numbers), 100 * extreme.sum() / squares.sum()),
-            examples(numbers[extreme.index].unique().tolist(), 3),
+            examples(numbers[extreme.index].map("{:.6g}".format).unique(), 3),
         )
