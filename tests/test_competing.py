@@ -258,7 +258,7 @@ def test_the_report_and_the_patients_page_show_aalen_johansen(run, page, tmp_pat
     found.to_html(tmp_path / "patient.html")
     page.goto((tmp_path / "patient.html").as_uri())
     assert "competing event by 730" in page.inner_text("body")
-    assert "Aalen–Johansen" in page.get_attribute("svg", "aria-label")
+    assert page.locator("svg[aria-label^=Aalen]").count() == 1
 
 
 def test_outer_folds_the_soft_vote_one_competing_event_and_a_comparison():
