@@ -4,8 +4,10 @@ from matplotlib.figure import Figure
 
 from psn.report.grid_figures import grid
 from psn.report.kinds import renderer_of
+from psn.report.kinds.competing import cumulative_incidence
 from psn.report.kinds.label import confusion, roc
 from psn.report.kinds.survival import kaplan_meier, module_survival, predicted_time
+from psn.report.kinds.value import predicted_value
 from psn.report.network_figures import degrees, heat_map
 from psn.report.task_figures import fitted_task, importance, layer_worth, models, vote_weights
 from psn.results.contents import Contents
@@ -13,6 +15,7 @@ from psn.results.contents import Contents
 __all__ = [
     "calibration",
     "confusion",
+    "cumulative_incidence",
     "degrees",
     "grid",
     "heat_map",
@@ -22,6 +25,7 @@ __all__ = [
     "models",
     "module_survival",
     "predicted_time",
+    "predicted_value",
     "roc",
     "vote_weights",
 ]

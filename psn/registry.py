@@ -66,7 +66,7 @@ def find(family: Family, name: str) -> type:
     if family == "model":
         from sklearn.utils import all_estimators
 
-        classifiers = dict(all_estimators("classifier"))
+        classifiers = dict(all_estimators(["classifier", "regressor"]))
     if name not in classifiers:
         known = [*_registered[family], *offered.names, *classifiers]
         raise InputError(f"There is no {family} {name!r}. {suggestion(name, known)}")

@@ -30,7 +30,13 @@ SURVIVAL = [
     models.SupportVectorVote(runs=2, size=2, population=4, generations=1),
     models.SurvivalForest(trees=20),
 ]
-ON_NETWORKS = [models.LabelPropagation(), models.NeighbourhoodHazard()]
+REGRESSORS = [
+    models.LinearRegression(folds=3),
+    models.RegressionForest(trees=20),
+    models.RidgeRegression(),
+    models.SupportVectorRegression(costs=[1, 4], gammas=[1]),
+]
+ON_NETWORKS = [models.LabelPropagation(), models.NeighbourhoodHazard(), models.NeighbourMean()]
 
 
 def as_survival(y):
@@ -40,11 +46,11 @@ def as_survival(y):
 
 
 def test_every_estimator_is_listed_here():
-    listed = {type(own).__name__ for own in [*CLASSIFIERS, *SURVIVAL, *ON_NETWORKS]}
+    listed = {type(own).__name__ for own in [*CLASSIFIERS, *REGRESSORS, *SURVIVAL, *ON_NETWORKS]}
     assert listed | {"GeneticSelector"} == set(models.__all__)
 
 
-@estimator_checks.parametrize_with_checks([*CLASSIFIERS, models.GeneticSelector(**SEARCH)])
+@estimator_checks.parametrize_with_checks([*CLASSIFIERS, *REGRESSORS, models.GeneticSelector(**SEARCH)])
 def test_estimators_of_plain_targets_pass_the_checks(estimator, check):
     check(estimator)
 
@@ -81,7 +87,7 @@ def test_network_models_pass_the_checks_that_need_no_table(estimator, check):
 @pytest.mark.parametrize("estimator", [*CLASSIFIERS, *SURVIVAL, *ON_NETWORKS], ids=lambda own: type(own).__name__)
 def test_every_model_learns_in_a_grid_search(estimator):
     X, labels = groups(150, 8, gap=2)
-    y = labels if LabelTask.suits(type(estimator)) else lifetimes(2.0 * labels, censoring=0.5)
+    y = lifetimes(2.0 * labels, censoring=0.5) if hasattr(estimator, "outputs") else labels
     if estimator.tags.reads == "network":
         X = Neighbourhoods(network(X, neighbors=10).graph_.own_edges(), X[:, :0])
     options = {"random_state": [0, 1], "alpha": [0.5, 0.9], "neighbors": [5, 10]}

@@ -104,7 +104,7 @@ class CompareSettings(Settings):
         {name: [name] for name in ("classical", "topological", "integrated", "each")},
     )
     models: Annotated[dict[str, Plugin], _axis(WrittenPlugin)] = key(
-        "Models, as under `voters`.", {name: {"name": name} for name in ("cox", "logistic")}
+        "Models, as under `voters`.", {name: {"name": name} for name in ("cox", "logistic", "ridge")}
     )
     covariates: bool = key("Give every voter the task's covariates.", False)
 

@@ -10,6 +10,7 @@ from psn.measures.greenwood import kaplan_meier_table
 
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000"]
 GREY = "#8c959f"
+_CURVES = {"survival": ("event-free share", 1, "lower left"), "incidence": ("cumulative incidence", 0, "upper left")}
 
 
 def literal(text: Any) -> str:
@@ -39,8 +40,16 @@ def labelled_rows(title: str, x: str, names: Collection[str], height: float = 0.
 
 def survival_figure(title: str, unit: str | None, groups: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
     """Kaplan–Meier curves with 95 % bands, and the numbers at risk below."""
+    return curves_figure(title, unit, groups, kaplan_meier_table, "survival")
+
+
+def curves_figure(
+    title: str, unit: str | None, groups: Mapping[str, tuple[np.ndarray, np.ndarray]], estimate: Any, column: str
+) -> Figure:
+    """`estimate` gives a group's table with `time`, `lower`, `upper` and the column `survival` or `incidence`."""
+    label, start, corner = _CURVES[column]
     groups = {name: group for name, group in groups.items() if len(group[0])}
-    figure, axes = canvas(title, unit or "time", "event-free share", 3.3 + 0.2 * len(groups))
+    figure, axes = canvas(title, unit or "time", label, 3.3 + 0.2 * len(groups))
     end = max((time.max() for time, _ in groups.values()), default=1)
     axes.set(xlim=(0, end), ylim=(0, 1.02))
     axes.locator_params(axis="x", nbins=5)
@@ -60,10 +69,10 @@ def survival_figure(title: str, unit: str | None, groups: Mapping[str, tuple[np.
 
     below("at risk", 0, 0, left=-14, ha="right")
     for at, (name, (time, event)) in enumerate(groups.items()):
-        curve = kaplan_meier_table(time, event)
+        curve = estimate(time, event)
         curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, 300).astype(int))]
         axes.step(
-            np.r_[0, curve["time"]], np.r_[1, curve["survival"]], where="post", color=colour(at), label=literal(name)
+            np.r_[0, curve["time"]], np.r_[start, curve[column]], where="post", color=colour(at), label=literal(name)
         )
         axes.fill_between(
             curve["time"], curve["lower"], curve["upper"], step="post", color=colour(at), alpha=0.12, lw=0
@@ -72,5 +81,5 @@ def survival_figure(title: str, unit: str | None, groups: Mapping[str, tuple[np.
         for tick in ticks:
             below(int((time >= tick).sum()), tick, at + 1, ha="center")
     if groups:
-        axes.legend(fontsize=8, frameon=False, loc="lower left")
+        axes.legend(fontsize=8, frameon=False, loc=corner)
     return figure

@@ -20,6 +20,7 @@ _TABLES = {
     "presence": "Having a layer, against the outcome",
     "importance": "Important features",
     "low_survival": "Low predicted survival",
+    "incidence_by_risk": "Incidence by thirds of the risk",
     "pathways": "Pathways",
     "selected_features": "Selected features",
     "signature": "The signature's features, one by one",

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from psn.errors import InputError, suggestion
+from psn.measures.quantiles import equal_groups
 from psn.report.drawing import GREY, canvas, colour, labelled_rows, literal
 from psn.results.contents import Contents
 from psn.store.manifest import FittedTask
@@ -98,11 +99,6 @@ def importance(study: Contents, task: str) -> Figure:
     figure, axes = labelled_rows("Important features", "mean absolute contribution", names)
     axes.barh(range(len(rows)), rows["importance"], color=colour(0))
     return figure
-
-
-def equal_groups(values: pd.Series, count: int) -> pd.Series:
-    """Groups of about equal size by value. Equal values stay together."""
-    return ((values.rank() - 0.5) * count // len(values)).astype(int)
 
 
 def calibration_figure(table: pd.DataFrame, lines: CalibrationLines) -> Figure:

@@ -114,6 +114,16 @@ TYPES = [
     # Models
     StoredType("ridge_cox", "models.ridge:RidgeCox", _RIDGE),
     StoredType("ridge_logistic", "models.ridge:RidgeLogistic", f"{_RIDGE} classes_"),
+    StoredType("ridge_regression", "models.ridge:RidgeRegression", _RIDGE),
+    StoredType("linear_regression", "models.linear:LinearRegression",
+               "learner unpenalized folds components etas alphas patience random_state n_features_in_ "
+               "standardized_coef_ coef_ intercept_"),
+    StoredType("regression_forest", "models.forest:RegressionForest", f"{_TREES} centre_ scale_"),
+    StoredType("nu_svr", "models.nu_svr:SupportVectorRegression",
+               "costs gammas nu random_state n_features_in_ centre_ factor_ cost_ gamma_ notes_ intercept_ "
+               "support_vectors_ dual_coef_"),
+    StoredType("neighbour_mean", "models.neighbourhood:NeighbourMean", "neighbors nodes_ centre_ values_ ridge_"),
+    StoredType("cause_specific", "models.cause_specific:CauseSpecific", "models"),
     StoredType("lda", "models.discriminant:LinearDiscriminant", "n_features_in_ classes_ coef_ intercept_"),
     StoredType("aft", "models.aft:AcceleratedFailureTime",
                "learner unpenalized iterations imputations scale folds repeats components etas alphas patience tail "
@@ -176,6 +186,21 @@ TYPES = [
     StoredType("survival_vote", "tasks.survival.vote:SurvivalVote", f"{_VOTE} {_CURVES}",
                [adding(bound_precedes_step_=False)]),
     StoredType("stacked_survival_vote", "tasks.survival.stacked_vote:StackedSurvivalVote", f"{_VOTE} {_CURVES} stack"),
+
+    # Continuous tasks
+    StoredType("values", "tasks.value.outcome:Values", "patients group value"),
+    StoredType("value_scores", "tasks.value.outcome:ValueScores", "centre scale"),
+    StoredType("intervals", "tasks.value.interval:Intervals", "centre noise below above"),
+    StoredType("mean_vote", "tasks.value.vote:MeanVote", f"{_VOTE} scale_ intervals_ explained_"),
+    StoredType("stacked_value_vote", "tasks.value.stacked_vote:StackedValueVote", f"{_VOTE} scale_ intervals_ stack"),
+
+    # Competing risks
+    StoredType("competing", "tasks.competing.outcome:Competing", "patients group time cause"),
+    StoredType("cause_scores", "tasks.competing.outcome:CauseScores", ""),
+    StoredType("incidences", "tasks.competing.incidences:Incidences", "times steps horizons risk_horizon"),
+    StoredType("competing_vote", "tasks.competing.vote:CompetingVote", f"{_VOTE} horizons causes incidences_"),
+    StoredType("stacked_competing_vote", "tasks.competing.stacked_vote:StackedCompetingVote",
+               f"{_VOTE} horizons causes incidences_ covariance_"),
 ]
 # fmt: on
 BY_TAG = {stored.tag: stored for stored in TYPES}

@@ -10,6 +10,13 @@ function element(tag, properties, ...children) {
   return node;
 }
 
+function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
+  node.append(...children);
+  return node;
+}
+
 const number = (value) => (Math.abs(value) >= 1000 ? value.toFixed(0) : String(Number(value.toPrecision(3))));
 const trimmed = (text) => (typeof text === "string" ? text.replace(/^(-?\d+\.\d{2})\d{4,}$/, "$1") : text);
 const shown = (value) => (value == null ? "" : typeof value === "number" ? number(value) : trimmed(value));
@@ -25,7 +32,7 @@ function table(header, rows) {
 // Each kind of task adds its renderer here:
 //   outcomeRows(cohort)  gives [name, read(summary)] for each row of the table of outcomes;
 //   figure(near, cohort) draws them, or gives null;
-//   describe(name, value, cohort, prediction) words one column of a prediction;
+//   describe(name, value, cohort, prediction) words one column of a prediction, or gives null to leave it out;
 //   explained names what the reasons add up to;
 //   opinion is the heading of a voter's opinion and how to show it; colourBy is the column that colours the network.
 const RENDERERS = {};
@@ -40,7 +47,7 @@ function prediction({ basis, voters, ...values }, cohort) {
   const { describe, opinion } = RENDERERS[cohort.kind];
   const heard = voters.filter((voter) => voter.share > 0).sort((a, b) => b.share - a.share).slice(0, 12);
   return [
-    table(["prediction", basis], Object.entries(values).map(([name, value]) => describe(name, value, cohort, values))),
+    table(["prediction", basis], Object.entries(values).map(([name, value]) => describe(name, value, cohort, values)).filter(Boolean)),
     table(["voter", "share", opinion.heading], heard.map((voter) => [voter.voter, percent(voter.share), opinion.show(voter.opinion)])),
   ];
 }

@@ -1,23 +1,17 @@
 // A survival task on a patient's page. See RENDERERS in panel.js.
 "use strict";
 
-function curves(near, cohort) {
+function curves(near, cohort, name = "Kaplan–Meier curves", start = 1) {
   const end = cohort.curve.at(-1)[0];
-  const draw = (tag, attributes, ...children) => {
-    const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
-    node.append(...children);
-    return node;
-  };
   const steps = ({ curve }, stroke) => {
     const path = curve.map(([time, share]) => `H${35 + (210 * time) / end}V${120 - 110 * share}`).join("");
-    return draw("path", { d: `M35,10${path}`, stroke, fill: "none", "stroke-width": 2 });
+    return svg("path", { d: `M35,${120 - 110 * start}${path}`, stroke, fill: "none", "stroke-width": 2 });
   };
-  const label = (x, y, text, fill = "#57606a") => draw("text", { x, y, fill, "text-anchor": "end" }, text);
-  return draw(
+  const label = (x, y, text, fill = "#57606a") => svg("text", { x, y, fill, "text-anchor": "end" }, text);
+  return svg(
     "svg",
-    { viewBox: "0 0 250 140", role: "img", "aria-label": "Kaplan–Meier curves of the neighbours and of the cohort" },
-    draw("path", { d: "M35,10V120H245", stroke: "#d0d7de", fill: "none" }),
+    { viewBox: "0 0 250 140", role: "img", "aria-label": `${name} of the neighbours and of the cohort` },
+    svg("path", { d: "M35,10V120H245", stroke: "#d0d7de", fill: "none" }),
     steps(cohort, GREY), steps(near, COLOURS[0]),
     label(31, 14, "100%"), label(31, 122, "0"), label(245, 134, `${number(end)} ${cohort.unit ?? ""}`),
     label(100, 134, "neighbours", COLOURS[0]), label(145, 134, "cohort"),

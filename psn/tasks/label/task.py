@@ -38,6 +38,11 @@ class LabelTask(Task):
         classes, sizes = np.unique(training.label, return_counts=True)
         if len(classes) < 2:
             yield f"it needs two classes, and its training patients have {examples(classes) or 'none'}."
+        elif sizes.min() < folds and training.looks_continuous:
+            yield (
+                f"column {self.label!r} holds {len(classes)} different numbers, so it looks continuous. To predict "
+                "the number, write `value` in place of `label`. If they are classes, merge the rare ones."
+            )
         elif sizes.min() < folds:
             yield (
                 f"class {str(classes[sizes.argmin()])!r} has {sizes.min()} training patients, too few for {folds} "

@@ -1,20 +1,20 @@
 """The settings of a survival task, and the way to all else that is particular to censored times."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveFloat
 
 from psn.errors import InputError, examples
 from psn.measures.scores import survival_output
-from psn.settings import Settings, Value, key, listed, one_or_more
-from psn.tasks.base import Scorer, Task
+from psn.settings import Settings, Value, key, listed
+from psn.tasks.base import Scorer
 from psn.tasks.columns import matches
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 from psn.tasks.survival.outcome import Survival
 from psn.tasks.survival.reading import first_known, read_survival
+from psn.tasks.timed import TimedTask
 
 if TYPE_CHECKING:
     from psn.tasks.stack import Stack
@@ -26,7 +26,7 @@ class SubgroupSettings(Settings):
     value: Value = key("Its value in the subgroup.")
 
 
-class SurvivalTask(Task):
+class SurvivalTask(TimedTask):
     kind = "survival"
     written_as = "`time` and `event`"
     suited_models = "a survival model with the class attribute `outputs` set to 'risk' or 'time'"
@@ -41,36 +41,7 @@ class SurvivalTask(Task):
         "search_fitness_permuted",
     )
 
-    time: str | Annotated[list[str], Field(min_length=1)] = key(
-        "The column with the time to the event or to censoring. Of several, the first that is not blank."
-    )
-    event: str = key("The column that says whether the event happened.")
-    event_value: Value | list[Value] | None = key(
-        "The value or values that mark an event, for any coding but 0/1, Y/N, true/false, dead/alive or `1:DECEASED`.",
-        None,
-    )
-    censored_value: Value | list[Value] | None = key(
-        "The values that mean no event. They are needed if the column holds more than one beside `event_value`.", None
-    )
-    unit: Literal["days", "months", "years"] | None = key("The unit of `time`. A year is 365 days.", None)
-    horizons: Annotated[list[PositiveFloat], one_or_more(PositiveFloat)] = key(
-        "Times at which to report survival, in that unit.", []
-    )
     subgroup: SubgroupSettings | None = key("The patients among whom low predicted survival is tested.", None)
-
-    @property
-    def year(self) -> float | None:
-        """The length of a year in the task's unit."""
-        return {"days": 365.0, "months": 12.0, "years": 1.0, None: None}[self.unit]
-
-    def resolved(self, evaluation: EvaluationSettings) -> Self:
-        if self.horizons or not self.year:
-            return self
-        return self.model_copy(update={"horizons": [years * self.year for years in evaluation.horizon_years]})
-
-    @property
-    def outcome_columns(self) -> list[str]:
-        return [*listed(self.time), self.event]
 
     @property
     def columns(self) -> list[str]:
