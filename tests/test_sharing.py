@@ -188,7 +188,10 @@ def rewritten(text, change):
         (lambda text: text.replace('"patients": ', '"patients": 1', 1), "checksum"),
         (lambda text: "[]", "no model file"),
         (lambda text: text.replace('"format": 1', '"format": 99'), "Update psn"),
-        (lambda text: rewritten(text, lambda own: own["tasks"]["os"]["vote"]["covariance"].pop()), "differ in size"),
+        (
+            lambda text: rewritten(text, lambda own: own["tasks"]["os"]["vote"]["covariances"][0].pop()),
+            "differ in size",
+        ),
         (lambda text: rewritten(text, lambda own: own["tasks"]["os"].update(kind="os.system")), "knows no task"),
         (lambda text: rewritten(text, lambda own: own["tasks"]["os"]["vote"].update(calibration={})), "damaged at"),
     ],

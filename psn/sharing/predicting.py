@@ -72,12 +72,13 @@ class SharedPredictions:
         shared, found = self.model.tasks[task], self._designs(task)
         vote = shared.vote.vote(shared.task)
         columns = self.prediction(task).columns
-        (pulls,), direction = vote.pulls([self.scores(task, shared.vote)], columns), vote.direction(columns)
+        (pulls,) = vote.pulls([self.scores(task, shared.vote)], columns)
         parts: dict[str, list[tuple[pd.DataFrame, pd.DataFrame, np.ndarray]]] = {}
         for term, pull in pulls.items():
             design = found[term]
             scores = pd.DataFrame(design.values, design.patients).reindex(self.patients, fill_value=0)
-            values = scores * pull.multiplier[:, None] * (direction @ shared.vote.coefficients(term, design.columns).T)
+            slopes = pull.direction @ shared.vote.coefficients(term, design.columns).T
+            values = scores * pull.multiplier[:, None] * slopes
             if layers_of(term):
                 values, scores = (table.set_axis(design.columns, axis=1) for table in (values, scores))
             else:  # one row for a covariate, whatever its columns

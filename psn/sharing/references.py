@@ -110,7 +110,7 @@ class Reference:
             ):
                 matched[term] = found
         # The inputs that the study has also stand in for those that it lacks.
-        gains = stand_in.stack.gains(np.array([term in matched for term in stand_in.inputs], bool))[0]
+        gains = stand_in.gains(np.array([term in matched for term in stand_in.inputs], bool))
         borrowed = {
             ours: BorrowedInput(own.features, gain * own.coefficients)
             for (ours, own), gain in zip(matched.values(), gains, strict=True)

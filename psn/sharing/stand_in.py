@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from psn.outcomes import Outcome, placed
 from psn.pipeline.parts import CLINICAL
+from psn.pipeline.reference_voter import ReferenceSpec
 from psn.pipeline.surrogate import ridge
 from psn.pipeline.voter_spec import VoterSpec
 from psn.pipeline.voting import fit_vote
@@ -23,7 +24,7 @@ from psn.tasks.base import Task
 from psn.tasks.calibration import rounded, rounded_all
 from psn.tasks.scores import ALL_COVARIATES, Scores, covariate_term, layers_of
 from psn.tasks.stack import Stack
-from psn.tasks.vote import Stacking, Vote
+from psn.tasks.vote import Vote
 
 _PENALTY = 0.02  # times the number of features
 _PICKED = 1.0  # what picking voters adds to a z by chance
@@ -80,7 +81,9 @@ class StandIn(Settings):
     """The predictor is the sum over a patient's inputs of offset + Σ weight · z-score. See `psn.tasks.stack`."""
 
     inputs: dict[str, InputWeights] = key("By layer, or by `:covariate`.")
-    covariance: list[list[float]] = key("Of the inputs' sums, by which those that a patient lacks are allowed for.")
+    covariances: Annotated[list[list[list[float]]], Field(min_length=1)] = key(
+        "Of the inputs' sums, by which lacking inputs are allowed for. Competing risks have one for each cause."
+    )
     intercepts: list[float]
     evidence: float = key("The model's z against chance, out of fold.")
     calibration: dict[str, Any]
@@ -88,19 +91,27 @@ class StandIn(Settings):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         widths = {len(row) for own in self.inputs.values() for row in (own.offset, *own.weights.values())}
-        if widths - {len(self.intercepts)} or list(map(len, self.covariance)) != [len(self.inputs)] * len(self.inputs):
-            raise ValueError("its weights, intercepts and covariance differ in size")
+        sides = {size for matrix in self.covariances for size in (len(matrix), *map(len, matrix))}
+        if widths - {len(self.intercepts)} or sides != {len(self.inputs)}:
+            raise ValueError("its weights, intercepts and covariances differ in size")
         return self
 
     @property
-    def stack(self) -> Stack:
-        covariance = np.reshape(self.covariance, (len(self.inputs),) * 2)
-        return Stack.of_sum(list(self.inputs), covariance, np.array(self.intercepts))
+    def stacks(self) -> list[Stack]:
+        intercepts = np.split(np.array(self.intercepts), len(self.covariances))
+        return [
+            Stack.of_sum(list(self.inputs), np.reshape(covariance, (len(self.inputs),) * 2), own)
+            for covariance, own in zip(self.covariances, intercepts, strict=True)
+        ]
 
     def vote(self, task: Task) -> Vote:
-        vote = task.calibrated_vote(self.stack, self.calibration)
+        vote = task.calibrated_vote(self.stacks, self.calibration)
         vote.weights_ = np.ones(1)
         return vote
+
+    def gains(self, has: np.ndarray) -> np.ndarray:
+        """Inputs × outputs, for a patient who has these inputs. See `Stack.gains`."""
+        return _by_output([stack.gains(has)[0] for stack in self.stacks], len(self.intercepts))
 
     def coefficients(self, term: str, columns: pd.Index) -> np.ndarray:
         weights, nothing = self.inputs[term].weights, [0.0] * len(self.intercepts)
@@ -113,7 +124,7 @@ class StandIn(Settings):
             design = designs[term]
             sums = design.values @ self.coefficients(term, design.columns) + self.inputs[term].offset
             terms[term] = placed(patients, design.patients, sums, np.nan)
-        return Scores(patients, np.zeros(len(patients)), terms)
+        return Scores(patients, np.zeros((len(patients), len(self.intercepts))), terms)
 
 
 @dataclass(eq=False)
@@ -133,16 +144,15 @@ def fit_stand_in(
     Trees and kernel machines remember their training patients, so their out-of-fold scores are the target. The same
     regressions share out all out-of-fold scores among the inputs, for a last stack that gives the calibration.
     """
-    if not isinstance(vote, Stacking):
+    if not vote.stacks:
         names = [voter.spec.name for voter in voters]
         unfitted = task.stacked_vote(Stack(names, [1] * len(names), 0.5))
         vote = fit_vote(unfitted, outcome, *(voter.out_of_fold for voter in voters))
-    assert isinstance(vote, Stacking)
     patients, form = outcome.patients, outcome.score_form
     outputs = form.expansion.shape[1]
     coefficients: dict[str, np.ndarray] = {}
     out_of_fold: dict[str, np.ndarray] = {}
-    for behind, target in _targets(vote.stack, voters, patients, list(designs)).items():
+    for behind, target in _targets(vote.stacks, voters, patients, list(designs)).items():
         tables = {term: designs[term].of(patients) for term in behind}
         found = _regressed(target, tables)
         shares = {term: tables[term] @ own[:, outputs:] for term, own in found.items()}
@@ -156,18 +166,21 @@ def fit_stand_in(
     alone = task.stacked_vote(Stack(["stand-in"], [1], 1, leader=0))
     terms = out_of_fold or {ALL_COVARIATES: total}  # a vote in which nobody beat chance still has its calibration
     last = fit_vote(alone, outcome, [Scores(patients, form.from_latent(total), terms)])
-    assert isinstance(last, Stacking)
-    stack = last.stack
+    slopes = _by_output([stack.coefficients for stack in last.stacks], outputs)[0]
+    inputs = max((stack.inputs_ for stack in last.stacks), key=len)  # a stack hears all of them, or none
+    silent = np.zeros((len(inputs),) * 2)
     return StandIn.model_construct(
-        inputs={
-            term: _input_weights(designs[term], stack.coefficients[0] * coefficients[term], patients)
-            for term in stack.inputs_
-        },
-        covariance=[rounded_all(row) for row in stack.covariance_],
-        intercepts=rounded_all(stack.intercepts_),
-        evidence=rounded(_evidence(vote.stack, stack), 3),
+        inputs={term: _input_weights(designs[term], slopes * coefficients[term], patients) for term in inputs},
+        covariances=[list(map(rounded_all, stack.covariance_ if stack.inputs_ else silent)) for stack in last.stacks],
+        intercepts=rounded_all(np.concatenate([stack.intercepts_ for stack in last.stacks])),
+        evidence=rounded(_evidence(vote.stacks[0], last.stacks[0]), 3),
         calibration=task.calibration(last, outcome).model_dump(mode="json"),
     )
+
+
+def _by_output(of_stacks: list[np.ndarray], outputs: int) -> np.ndarray:
+    """Each stack's vector as the column of all its outputs."""
+    return np.repeat(np.column_stack(of_stacks), outputs // len(of_stacks), axis=1)
 
 
 def _evidence(whole: Stack, last: Stack) -> float:
@@ -176,29 +189,43 @@ def _evidence(whole: Stack, last: Stack) -> float:
 
 
 def _targets(
-    stack: Stack, voters: Sequence[VoterScores], patients: pd.Index, terms: list[str]
+    stacks: list[Stack], voters: Sequence[VoterScores], patients: pd.Index, terms: list[str]
 ) -> dict[tuple[str, ...], np.ndarray]:
     """By the inputs behind them, the weighted sums to fit beside the same sums out of fold. NaN marks who has none."""
-    fitted, unseen = (
-        stack.centred([scores.of(patients) for scores in of_voters])
-        for of_voters in ([voter.fitted for voter in voters], [voter.out_of_fold[0] for voter in voters])
-    )
+    fitted = _weighted(stacks, [voter.fitted.of(patients) for voter in voters])
+    unseen = _weighted(stacks, [voter.out_of_fold[0].of(patients) for voter in voters])
     covariates = [term for term in terms if not layers_of(term)]
     found: dict[tuple[str, ...], list[np.ndarray]] = defaultdict(list)
-    for at in np.flatnonzero(stack.coefficients).tolist():
+    for at, of_voter in unseen.items():
         spec = voters[at].spec
-        is_apart = spec.tags.reads == "blocks"
-        for term, values in unseen[at].items():
+        is_apart = spec.tags.reads == "blocks" or isinstance(spec, ReferenceSpec)
+        for term, values in of_voter.items():
             joins_covariates = term == ALL_COVARIATES or (spec.covariates and not is_apart)
             behind = [*(layers_of(term) or [term]), *(covariates if joins_covariates else [])]
             target = fitted[at][term] if is_apart or spec.tags.is_linear else values
-            found[tuple(name for name in behind if name in terms)].append(
-                stack.coefficients[at] * np.c_[target, values]
-            )
+            found[tuple(name for name in behind if name in terms)].append(np.c_[target, values])
     return {
         behind: np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
         for behind, parts in found.items()
         if behind
+    }
+
+
+def _weighted(stacks: list[Stack], voters: list[Scores]) -> dict[int, dict[str, np.ndarray]]:
+    """What each term adds to the predictor, by the position of each voter that has weight."""
+    by_stack = [
+        stack.centred(voters if len(stacks) == 1 else [voter.output(number) for voter in voters])
+        for number, stack in enumerate(stacks)
+    ]
+    return {
+        at: {
+            term: np.hstack(
+                [stack.coefficients[at] * own[at][term] for stack, own in zip(stacks, by_stack, strict=True)]
+            )
+            for term in voter.terms
+        }
+        for at, voter in enumerate(voters)
+        if any(stack.coefficients[at] for stack in stacks)
     }
 
 

@@ -28,9 +28,10 @@ def shrunk_weights(skill: np.ndarray, shrinkage: float) -> np.ndarray:
 
 
 class Pull(NamedTuple):
-    """How one term of one voter enters each patient's score: times what, and with how much."""
+    """How one term of one voter enters each patient's score: times what, along which outputs, and with how much."""
 
     multiplier: np.ndarray
+    direction: np.ndarray
     amount: np.ndarray
 
 
@@ -95,7 +96,7 @@ class Vote(Stored):
             multiplier = shares[:, at] * scale
             found.append(
                 {
-                    term: Pull(multiplier, np.nan_to_num(multiplier * (amount + constant)))
+                    term: Pull(multiplier, direction, np.nan_to_num(multiplier * (amount + constant)))
                     for term, amount in amounts.items()
                 }
             )
@@ -109,6 +110,11 @@ class Vote(Stored):
         return np.sum([np.nan_to_num(amount) for amount in amounts.values()], axis=0)
 
     @property
+    def stacks(self) -> list[Stack]:
+        """Those that weigh the voters, each for an equal part of the outputs. A mean of the voters has none."""
+        return []
+
+    @property
     def layer_weights(self) -> dict[str, float]:
         """How much each layer counts, if the vote has learnt that."""
         return {}
@@ -119,6 +125,15 @@ class Vote(Stored):
 
     def _opinions(self, voters: Sequence[Any], predicted: pd.DataFrame) -> np.ndarray:
         raise NotImplementedError
+
+    def _adding_up(self, own: np.ndarray, voters: Sequence[Scores], predicted: pd.DataFrame) -> np.ndarray:
+        """Opinions scaled so that their shares add up to the score. A voter without weight gives its `own`."""
+        amounts = np.zeros(own.shape)
+        for row, pulls in zip(amounts, self.pulls(voters, predicted), strict=True):
+            row += sum(pull.amount for pull in pulls.values())
+        own[np.isnan(own) & (amounts != 0)] = 0
+        shares = self._shares(own)
+        return np.where(shares > 0, amounts * reciprocal(shares), own)
 
     def _shares(self, scores: np.ndarray) -> np.ndarray:
         """The weights, renormalised over the voters that score each patient."""
@@ -139,8 +154,14 @@ class Stacking(Vote):
     def reads(self, scores: Scores) -> Scores:
         return scores
 
-    def _fit_stack(self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int) -> None:
-        weights = self.stack.fit(voters, loss, outputs, patients).weights_
+    @property
+    def stacks(self) -> list[Stack]:
+        return [self.stack]
+
+    def _fit_stack(
+        self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int, tails: float | None = None
+    ) -> None:
+        weights = self.stack.fit(voters, loss, outputs, patients, tails).weights_
         self.weights_ = weights * reciprocal(weights.sum())
 
     def pulls(self, voters: Sequence[Scores], predicted: pd.DataFrame) -> list[dict[str, Pull]]:
@@ -150,6 +171,7 @@ class Stacking(Vote):
             {
                 term: Pull(
                     coefficient * gains[term],
+                    direction,
                     coefficient * gains[term] * (np.nan_to_num(values) * direction).sum(axis=1),
                 )
                 for term, values in terms.items()

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from psn.errors import InputError, suggestion
 from psn.measures import curves
 from psn.report import review_figures
 from psn.report.drawing import GREY, canvas, colour, survival_figure
+from psn.report.kinds import largest_modules
 from psn.report.task_figures import Scored, beyond_ranking, calibration_figure, equal_groups, held_out, task_entry
 from psn.results.contents import Contents
 
@@ -92,18 +92,8 @@ def calibration(study: Scored, task: str) -> Figure:
 
 def module_survival(study: Contents, task: str, network: str | None = None) -> Figure:
     """Kaplan–Meier curves of the nodes in each of the six largest modules."""
-    sheets = study.sheets(network)
-    outcomes = {
-        name: known
-        for name, known in sheets.people["outcomes"].items()
-        if study.manifest.tasks[name].kind == "survival"
-    }
-    if task not in outcomes:
-        raise InputError(f"The study has no survival task {task!r}. {suggestion(task, outcomes)}")
-    time, event = outcomes[task]["time"], outcomes[task]["event"]
-    modules = sheets.network["module"] * (sheets.people["is_node"] & ~np.isnan(time))
-    largest = sorted(pd.Series(modules[modules > 0]).value_counts().index[:6])
-    groups = {f"module {module}": (time[modules == module], event[modules == module]) for module in largest}
+    modules = largest_modules(study, task, "survival", network)
+    groups = {f"module {module}": (columns["time"], columns["event"]) for module, columns in modules.items()}
     return survival_figure(f"{task} by module", _unit(study, task), groups)
 
 

@@ -1,6 +1,6 @@
 """The settings of a label task, and the way to all else that is particular to labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -57,6 +57,11 @@ class LabelTask(Task):
         classes, sizes = np.unique(training.label, return_counts=True)
         if len(classes) < 2:
             yield f"it needs two classes, and its training patients have {examples(classes) or 'none'}."
+        elif sizes.min() < folds and training.looks_continuous:
+            yield (
+                f"column {self.label!r} holds {len(classes)} different numbers, so it looks continuous. To predict "
+                "the number, write `value` in place of `label`. If they are classes, merge the rare ones."
+            )
         elif sizes.min() < folds:
             yield (
                 f"class {str(classes[sizes.argmin()])!r} has {sizes.min()} training patients, too few for {folds} "
@@ -89,10 +94,10 @@ class LabelTask(Task):
 
         return LabelCalibration.of(vote)
 
-    def calibrated_vote(self, stack: "Stack", calibration: dict[str, Any]) -> "Vote":
+    def calibrated_vote(self, stacks: Sequence["Stack"], calibration: dict[str, Any]) -> "Vote":
         from psn.tasks.label.calibration import LabelCalibration
 
-        return LabelCalibration(**calibration).vote(stack)
+        return LabelCalibration(**calibration).vote(stacks[0])
 
     def mismatch(self, reference: Any, training: Labels) -> str | None:
         if list(reference.classes_) == list(ours := np.unique(training.label)):

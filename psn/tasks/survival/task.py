@@ -1,22 +1,21 @@
 """The settings of a survival task, and the way to all else that is particular to censored times."""
 
-from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveFloat
 
 from psn.errors import InputError, examples
 from psn.measures.scores import survival_output
 from psn.notes import Note
-from psn.settings import Settings, Value, key, listed, one_or_more
-from psn.tasks.base import HeldOut, Scorer, Task
+from psn.settings import Settings, Value, key, listed
+from psn.tasks.base import HeldOut, Scorer
 from psn.tasks.columns import matches
-from psn.tasks.horizons import YEAR
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 from psn.tasks.survival.outcome import Survival
 from psn.tasks.survival.reading import first_known, read_survival
+from psn.tasks.timed import TimedTask
 
 if TYPE_CHECKING:
     from psn.tasks.calibration import VoteCalibration
@@ -31,7 +30,7 @@ class SubgroupSettings(Settings):
     value: Value = key("Its value in the subgroup.")
 
 
-class SurvivalTask(Task):
+class SurvivalTask(TimedTask):
     kind = "survival"
     written_as = "`time` and `event`"
     suited_models = "a survival model with the class attribute `outputs` set to 'risk' or 'time'"
@@ -46,36 +45,7 @@ class SurvivalTask(Task):
         "search_fitness_permuted",
     )
 
-    time: str | Annotated[list[str], Field(min_length=1)] = key(
-        "The column with the time to the event or to censoring. Of several, the first that is not blank."
-    )
-    event: str = key("The column that says whether the event happened.")
-    event_value: Value | list[Value] | None = key(
-        "The value or values that mark an event, for any coding but 0/1, Y/N, true/false, dead/alive or `1:DECEASED`.",
-        None,
-    )
-    censored_value: Value | list[Value] | None = key(
-        "The values that mean no event. They are needed if the column holds more than one beside `event_value`.", None
-    )
-    unit: Literal["days", "months", "years"] | None = key("The unit of `time`. A year is 365 days.", None)
-    horizons: Annotated[list[PositiveFloat], one_or_more(PositiveFloat)] = key(
-        "Times at which to report survival, in that unit.", []
-    )
     subgroup: SubgroupSettings | None = key("The patients among whom low predicted survival is tested.", None)
-
-    @property
-    def year(self) -> float | None:
-        """The length of a year in the task's unit."""
-        return YEAR[self.unit] if self.unit else None
-
-    def resolved(self, evaluation: EvaluationSettings) -> Self:
-        if self.horizons or not self.year:
-            return self
-        return self.model_copy(update={"horizons": [years * self.year for years in evaluation.horizon_years]})
-
-    @property
-    def outcome_columns(self) -> list[str]:
-        return [*listed(self.time), self.event]
 
     @property
     def columns(self) -> list[str]:
@@ -95,10 +65,8 @@ class SurvivalTask(Task):
         return outcome
 
     def for_columns(self, present: Collection[str]) -> Self:
-        times = [name for name in listed(self.time) if name in present]
         subgroup = self.subgroup if self.subgroup and self.subgroup.column in present else None
-        time = times if times and isinstance(self.time, list) else self.time
-        return self.model_copy(update={"time": time, "subgroup": subgroup})
+        return super().for_columns(present).model_copy(update={"subgroup": subgroup})
 
     def as_trained(self, outcome: Survival, held_out: HeldOut, where: str) -> tuple[Survival, list[Note]]:
         """Looks for times in another unit. A follow-up that is merely longer or shorter has its events when due."""
@@ -148,10 +116,10 @@ class SurvivalTask(Task):
 
         return SurvivalCalibration.of(vote, training)
 
-    def calibrated_vote(self, stack: "Stack", calibration: dict[str, Any]) -> "Vote":
+    def calibrated_vote(self, stacks: Sequence["Stack"], calibration: dict[str, Any]) -> "Vote":
         from psn.tasks.survival.calibration import SurvivalCalibration
 
-        return SurvivalCalibration(**calibration).vote(stack, self.horizons)
+        return SurvivalCalibration(**calibration).vote(stacks[0], self.horizons)
 
     def scorer(self, tested: Survival, evaluation: EvaluationSettings, seed: int) -> Scorer:
         from psn.tasks.survival.scoring import SurvivalScorer  # likewise
