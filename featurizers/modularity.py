@@ -68,14 +68,15 @@ class Modularity(Featurizer):
         columns: dict[str, np.ndarray] = {}
         seen = set()
         for method in self.methods:
-            for number, labels in enumerate(self._partitions(method, core), 1):
+            for number, labels in enumerate(self.partitions_by(method, core), 1):
                 modules = pd.factorize(np.where(labels < 0, np.nan, labels))[0]  # numbered by first member
                 if modules.tobytes() not in seen:
                     seen.add(modules.tobytes())
                     columns |= {f"{method}{number}_{m + 1}": modules == m for m in range(modules.max() + 1)}
         return pd.DataFrame(columns, core.patients).reindex(graph.patients, fill_value=False)
 
-    def _partitions(self, method: Method, graph: PatientGraph) -> list[np.ndarray]:
+    def partitions_by(self, method: Method, graph: PatientGraph) -> list[np.ndarray]:
+        """Each as a label per node. Every node must have an edge."""
         if method == "spectral":
             return spectral_partitions(graph.adjacency, self.max_clusters)
         if method == "leiden":

@@ -10,12 +10,16 @@ from scipy import special
 from psn.explain.swaps import find_swaps
 
 
+def as_amounts(column: pd.Series) -> pd.Series | None:
+    """The column's numbers, if it holds nothing else and they are too many to be categories."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    return None if numbers.count() < column.count() or numbers.nunique() <= 8 else numbers
+
+
 def as_categories(column: pd.Series) -> pd.Series:
     """A column of many numbers is cut into thirds."""
-    numbers = pd.to_numeric(column, errors="coerce")
-    if numbers.count() < column.count() or numbers.nunique() <= 8:
-        return column
-    return pd.qcut(numbers, 3, labels=False, duplicates="drop")
+    numbers = as_amounts(column)
+    return column if numbers is None else pd.qcut(numbers, 3, labels=False, duplicates="drop")
 
 
 def associations(clinical: pd.DataFrame) -> pd.DataFrame:

@@ -30,6 +30,7 @@ class Sheets:
     predictions: dict[str, dict[str, Any]]
     flags: np.ndarray | None
     reasons: dict[str, dict[str, Any]]
+    subtypes: dict[str, Any] | None
 
     @classmethod
     def of_cohort(cls, manifest: Manifest, load: Callable[[str], Any], name: str) -> "Sheets":
@@ -38,7 +39,8 @@ class Sheets:
         predictions = {name: load(task.sheet) for name, task in manifest.fitted_tasks.items()}
         reasons = {name: load(task.reasons) for name, task in manifest.fitted_tasks.items() if task.reasons}
         flags = load(manifest.fit.flags) if manifest.fit else None
-        return cls(load(manifest.people), load(entry.sheet), layers, predictions, flags, reasons)
+        subtypes = load(manifest.subtypes.sheet) if manifest.subtypes else None
+        return cls(load(manifest.people), load(entry.sheet), layers, predictions, flags, reasons, subtypes)
 
     def row_of(self, patient: str) -> int:
         ids = np.asarray(self.people["ids"])
@@ -48,6 +50,15 @@ class Sheets:
 
     def facts(self, row: int) -> dict[str, str | None]:
         return {name: plain(column[row]) for name, column in self.people["facts"].items()}
+
+    def subtype(self, row: int) -> dict[str, Any]:
+        """Nothing if the study has no subtypes, and gaps if the patient has none."""
+        if self.subtypes is None:
+            return {}
+        return {
+            "subtype": int(self.subtypes["subtype"][row]) or None,
+            "subtype_confidence": plain(self.subtypes["confidence"][row]),
+        }
 
     def votes(self, row: int) -> dict[str, Any]:
         """Per task the prediction, how it was made, and each voter's share and opinion."""
@@ -68,6 +79,7 @@ class Sheets:
             "facts": self.facts(row),
             "predictions": self.votes(row),
             "flags": flags,
+            **self.subtype(row),
         }
 
 
@@ -90,7 +102,7 @@ class Lookup:
             )
         rows, place = self.place(row, k)
         for neighbour, position in zip(place["neighbors"], rows, strict=True):
-            neighbour["facts"] = self.cohort.facts(position)
+            neighbour |= {"facts": self.cohort.facts(position), **self.cohort.subtype(position)}
         reasons = self.reasons(row)
         for similar in (similar for task in reasons.values() for similar in task["patients"]):
             similar["facts"] = self.cohort.facts(self.cohort.row_of(similar["sample_id"]))

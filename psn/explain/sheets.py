@@ -109,6 +109,11 @@ def prediction_sheet(ids: pd.Index, voters: list[str], bases: list[tuple[str, pd
     }
 
 
+def subtype_sheet(members: pd.DataFrame) -> Sheet:
+    """Subtype 0 is none."""
+    return {"subtype": members["subtype"].fillna(0).to_numpy(int), "confidence": members["confidence"].to_numpy(float)}
+
+
 def flag_sheet(ids: pd.Index, predictions: pd.DataFrame) -> np.ndarray:
     return _text(predictions.reindex(index=ids, columns=["flags"])["flags"])
 

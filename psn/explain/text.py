@@ -14,6 +14,7 @@ def neighbour_rows(page: dict[str, Any]) -> list[dict[str, Any]]:
     for neighbour in page["neighbors"]:
         row = {"sample_id": neighbour["sample_id"], "similarity": neighbour["similarity"]}
         row |= {f"similarity_{name}": neighbour["layers"].get(name, {}).get("similarity") for name in layers}
+        row |= {"psn_subtype": neighbour["subtype"]} if "subtype" in neighbour else {}
         rows.append(
             row | {f"{name}_clinical" if name in row else name: value for name, value in neighbour["facts"].items()}
         )
@@ -29,6 +30,10 @@ def _lines(page: dict[str, Any]) -> Iterator[str]:
     yield from filter(
         None, [_pairs(page["facts"]), f"flags: {cell(', '.join(page['flags']))}" if page["flags"] else ""]
     )
+    if page.get("subtype"):
+        yield f"subtype {page['subtype']} (confidence {page['subtype_confidence']:.0%})"
+    elif "subtype" in page:
+        yield "no subtype"
     if rows := neighbour_rows(page):
         yield "\n" + table(list(rows[0]), [list(row.values()) for row in rows])
         alike = [

@@ -196,7 +196,22 @@ class Newcomers:
             flags = sheets.flag_sheet(facts.index, table)
             reasons = {name: sheets.reasons_sheet(facts.index, found) for name, found in explained.items()}
         people = sheets.people_sheet(facts, facts.index.to_numpy(str), facts.index[:0], {})
-        return Sheets(people, value_of(edges), layers, predictions, flags, reasons)
+        subtypes = None
+        if self.manifest.subtypes:
+            assigning = Part.from_entries(self.manifest.subtypes.predictor, self.store).inputs[1]
+            subtypes = sheets.subtype_sheet(value_of(self.patients.through(assigning)))
+        return Sheets(people, value_of(edges), layers, predictions, flags, reasons, subtypes)
+
+    def with_subtypes(self, predictions: pd.DataFrame | None) -> pd.DataFrame:
+        """The tasks' `predictions` with `subtype` and `subtype_confidence`, if the store has subtypes.
+
+        Without any predictions, the subtypes come with the layers used and the flags.
+        """
+        if not self.manifest.subtypes:
+            return predictions
+        table = value_of(self.patients.through(Part.from_entries(self.manifest.subtypes.predictor, self.store)))
+        table = table.astype({"subtype": "Int64"})
+        return table if predictions is None else predictions.join(table[["subtype", "subtype_confidence"]])
 
     def predictions(self, fit: Fit, *, explain: bool = False) -> tuple[pd.DataFrame, dict[str, Reasons]]:
         """The table of predictions and, if asked for, the reasons of each task that has any."""

@@ -15,7 +15,7 @@ from psn.graph import Edges
 from psn.networks.fusion import onto
 from psn.pipeline.batch_check import shifted_in
 from psn.pipeline.missing import count_missing
-from psn.pipeline.predictions import tabulate, vote_on
+from psn.pipeline.predictions import assign_subtypes, tabulate, vote_on
 from psn.prepare.layer import Profiles
 from psn.store.folder import Store
 from psn.store.manifest import PartEntry
@@ -135,6 +135,8 @@ class Patients:
         """What an action is told of the batch, before its inputs."""
         if part.action == "vote":
             return [self.shifted(part)]
+        if part.action == "assign":
+            return [[item.name for item in part.inputs if isinstance(item, Part)], self.flags or {}]
         return [self.flags or {}] if part.action == "tabulate" else []
 
 
@@ -192,6 +194,7 @@ ACTIONS: dict[str, Callable[..., Any]] = {
     "pick": _pick,
     "score": _score,
     "vote": vote_on,
+    "assign": assign_subtypes,
     "count_missing": count_missing,
     "tabulate": tabulate,
 }

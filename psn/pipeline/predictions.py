@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from psn.graph import Edges
+from psn.pipeline.batch_check import shifted_in
 from psn.pipeline.missing import Missing
 from psn.prepare.layer import Profiles
 from psn.tasks.scores import Scores
@@ -50,13 +51,26 @@ def vote_on(vote: Any, shifted: pd.Index | None, clinical: pd.DataFrame, *scores
     return Prediction(columns, flagged, *vote.explain(list(map(vote.reads, voters)), columns))
 
 
+def assign_subtypes(
+    assigner: Any, names: list[str], of_batch: dict[str, pd.Index], clinical: pd.DataFrame, *layers: Profiles
+) -> pd.DataFrame:
+    """For every row of the clinical table. A layer of a shifted batch is not heard: the centroids are not shifted."""
+    tables, unlike = {}, clinical.index[:0]
+    for name, profiles in zip(names, layers, strict=True):
+        tables[name] = profiles.values[~profiles.values.index.isin(shifted_in([name], of_batch))]
+        unlike = unlike.append(tables[name].index.intersection(profiles.flags.get(f"unlike_cohort:{name}", [])))
+    assigned = assigner.assign(tables, clinical.index)
+    assigned[clinical.index.isin(unlike)] = np.nan
+    return assigned
+
+
 def tabulate(
     names: list[str],
     of_batch: dict[str, pd.Index],
     clinical: pd.DataFrame,
-    *outputs: Prediction | Profiles | Edges | Missing,
+    *outputs: Prediction | pd.DataFrame | Profiles | Edges | Missing,
 ) -> pd.DataFrame:
-    """The table that users get, from each task's prediction and the layers and networks behind it.
+    """The table that users get, from each task's prediction or the subtypes, and the layers and networks behind it.
 
     `of_batch` has the flags that were given before the patients went through any part.
     """
@@ -67,6 +81,8 @@ def tabulate(
         if isinstance(output, Prediction):
             tables.append(output.columns.add_prefix(f"{name}_"))
             flags |= {f"{flag}:{name}": who for flag, who in output.flags.items()}
+        elif isinstance(output, pd.DataFrame):
+            tables.append(output.rename(columns={"confidence": "subtype_confidence"}))
         elif isinstance(output, Edges):
             flags[f"no_neighbours:{name}"] = output.patients[~output.linked]
         elif isinstance(output, Missing):  # it comes after its layer, whose count knows no weights

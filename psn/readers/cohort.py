@@ -39,6 +39,7 @@ class Cohort:
     covariates: pd.DataFrame
     outcomes: dict[str, Outcome]
     outcome_columns: pd.DataFrame  # as they were written, to show beside neighbours
+    described: pd.DataFrame  # shown and tested against subtypes, and no source of any voter
     test: pd.Index
     gene_sets: dict[str, list[str]]  # for enrichment
     pathways: dict[str, dict[str, list[str]]]  # by layer
@@ -73,7 +74,7 @@ def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Pr
     with problems:
         gene_sets = {name: genes for file in gene_set_files for name, genes in read_gmt(file).items()}
         pathways = {name: read_gmt(layer.pathways) for name, layer in config.layers.items() if layer.pathways}
-    wanted = [*covariates, *(column for task in config.tasks.values() for column in task.columns)]
+    wanted = [*covariates, *config.described, *(column for task in config.tasks.values() for column in task.columns)]
     wanted += filter(None, [config.split.column if config.split else None, group])
     named = {}
     for name in dict.fromkeys(wanted) if len(clinical) else ():
@@ -100,7 +101,7 @@ def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Pr
                 outcome.group = groups[patients.get_indexer(outcome.patients)]
     if len(problems) > before:
         problems.check()
-    tables = clinical[covariates], outcomes, clinical[outcome_columns]
+    tables = clinical[covariates], outcomes, clinical[outcome_columns], clinical[config.described]
     notes = [f"in the clinical table, {note}" for note in table.notes]
     return Cohort(patients, groups, layers, *tables, test, gene_sets, pathways, notes)
 

@@ -15,7 +15,10 @@ class ClinicalSettings(TableSettings):
         "The column that ties specimens to one person. They stay together in folds, splits and resamples.", None
     )
     covariates: Names = key("The columns that voters may read.", [])
-    categorical: Names = key("The covariates whose numbers are codes, such as sites 1 to 4, and not amounts.", [])
+    categorical: Names = key(
+        "The covariates and described columns whose numbers are codes, such as sites 1 to 4, and not amounts.", []
+    )
+    describe: Names = key("Columns to show, colour by and test the subtypes against. No voter reads them.", [])
 
 
 class PrepareSettings(Settings):
@@ -77,6 +80,12 @@ class CohortSettings(Settings):
     @property
     def categorical(self) -> list[str]:
         return self.clinical.categorical if self.clinical else []
+
+    @property
+    def described(self) -> list[str]:
+        """Covariates are shown and tested anyway."""
+        listed = self.clinical.describe if self.clinical else []
+        return [name for name in dict.fromkeys(listed) if name not in self.all_covariates]
 
     @property
     def all_covariates(self) -> list[str]:

@@ -40,7 +40,10 @@ def explorer_data(study: Contents) -> dict[str, Any]:
     reasons = [lookup.reasons(row) for row in rows.tolist()]
     weighty = {similar["sample_id"] for tasks in reasons for task in tasks.values() for similar in task["patients"]}
     mentioned.update(np.flatnonzero(np.isin(ids, list(weighty))).tolist())
-    others = [{"patient": str(ids[row]), "facts": sheets.facts(row)} for row in sorted(mentioned - set(rows.tolist()))]
+    others = [
+        {"patient": str(ids[row]), "facts": sheets.facts(row), **sheets.subtype(row)}
+        for row in sorted(mentioned - set(rows.tolist()))
+    ]
     return {
         "patients": [
             sheets.profile(row) | {"is_node": bool(sheets.people["is_node"][row]), "reasons": why}

@@ -2,6 +2,8 @@
 
 from psn.report.summary import listed, protocol
 from psn.store.manifest import Manifest
+from psn.subtypes.consensus import METHODS, SHARE
+from psn.subtypes.structure import DRAWS
 
 
 def methods_paragraph(manifest: Manifest) -> str:
@@ -19,6 +21,10 @@ def methods_paragraph(manifest: Manifest) -> str:
             sentences.append(f"For the {shape}network {name}: {'; '.join(done)}.")
     if manifest.featurizers:
         sentences.append(f"Node features were {listed(manifest.featurizers)}.")
+    if manifest.subtypes:
+        sentences.append(_subtypes(manifest))
+    if not (manifest.fit or manifest.comparison):
+        return " ".join(sentences)
     for name, task in manifest.fitted_tasks.items():
         voters = listed(task.voters) if len(task.voters) <= 10 else f"{len(task.voters)} voters"
         sentences.append(f"The {manifest.tasks[name].kind} task {name} was predicted by a weighted vote of {voters}.")
@@ -30,3 +36,18 @@ def methods_paragraph(manifest: Manifest) -> str:
         "(out of bag for bagged models), and every step that reads an outcome saw training patients only."
     )
     return " ".join([*sentences, protocol(manifest)])
+
+
+def _subtypes(manifest: Manifest) -> str:
+    settings = manifest.config["subtypes"]
+    number = (
+        f"chosen from 1 to {settings['max_clusters']} by stability, silhouette and separation"
+        if settings["clusters"] == "auto"
+        else f"fixed at {settings['clusters']}"
+    )
+    return (
+        f"Subtypes were found without any outcome, as the consensus of {len(METHODS)} resamples of {SHARE:.0%} of the "
+        f"patients in the network {settings['network']} (spectral clustering, Leiden and a block model, each "
+        f"refined by soft k-means). Their number was {number}, and clustering was tested against {DRAWS} simulated "
+        "unimodal cohorts with the same correlations."
+    )

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from psn.explain.cohort_checks import as_amounts
 from psn.graph import as_dense, submatrix
 from psn.networks.scale_free import scale_free_fit
 from psn.report.drawing import canvas, colour
@@ -54,8 +55,7 @@ def module_table(study: Contents, network: str, clinical: pd.DataFrame) -> pd.Da
     modules = modules[modules > 0]
     table = modules.groupby(modules).size().rename_axis("module").to_frame("patients")
     for name, column in clinical.loc[modules.index].items():
-        numbers = pd.to_numeric(column, errors="coerce")
-        if numbers.count() == column.count() and numbers.nunique() > 8:
+        if (numbers := as_amounts(column)) is not None:
             table[f"{name} (median)"] = numbers.groupby(modules).median()
         else:
             shares = column.groupby(modules).value_counts(normalize=True).groupby(level=0).head(1)

@@ -27,8 +27,9 @@ def write_patient_page(page: dict[str, Any], path: Path) -> None:
 
 def write_report(study: "Contents", path: Path) -> None:
     from psn.report.sections import sections
+    from psn.report.subtypes import subtype_section
 
-    _write("report.html", path, stamp=study.manifest.checksum, **sections(study))
+    _write("report.html", path, stamp=study.manifest.checksum, subtypes=subtype_section(study), **sections(study))
 
 
 def is_current(study: "Contents") -> bool:

@@ -45,8 +45,19 @@ class Contents:
     @cached_property
     def results(self) -> dict[str, pd.DataFrame]:
         """The tables in `results/`, by name."""
-        parts = self.manifest.results or [self._fit()]
-        return {name: table for part in parts for name, table in self.store.load(part.results).items()}
+        tables = {
+            name: table for part in self.manifest.results for name, table in self.store.load(part.results).items()
+        }
+        if "subtypes" in tables:  # a store holds no whole numbers with gaps
+            tables["subtypes"] = tables["subtypes"].astype({"subtype": "Int64"})
+        return tables
+
+    @property
+    def subtypes(self) -> pd.DataFrame:
+        """Each patient's `subtype` and its `confidence`, indexed by `sample_id`."""
+        if not self.manifest.subtypes:
+            raise InputError(f"{self.path} has no subtypes. Build it again with `subtypes: {{clusters: auto}}`.")
+        return self.result("subtypes")
 
     @property
     def metrics(self) -> pd.DataFrame:
@@ -61,13 +72,16 @@ class Contents:
     def result(self, name: str) -> pd.DataFrame:
         """A copy of the table that `results/NAME.csv` holds."""
         if name not in self.results:
+            if not (self.manifest.comparison or name.startswith("subtype")):
+                self._fit()
             raise InputError(f"There is no result {name!r}. {suggestion(name, self.results)}")
         return self.results[name].copy()
 
     @property
     def clinical(self) -> pd.DataFrame:
-        """The covariates and outcome columns that the config names, as text."""
-        table = pd.concat([self.store.load(key) for key in (self.manifest.covariates, self.manifest.outcomes)], axis=1)
+        """The covariates, outcome columns and described columns that the config names, as text."""
+        keys = self.manifest.covariates, self.manifest.outcomes, self.manifest.described
+        table = pd.concat([self.store.load(key) for key in keys if key], axis=1)
         return table.loc[:, ~table.columns.duplicated()]
 
     def layer(self, name: str) -> pd.DataFrame:

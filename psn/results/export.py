@@ -29,11 +29,13 @@ def export(study: Contents, output: Path, network: str | None, features: str | N
 
 
 def node_attributes(study: Contents, network: str | None) -> pd.DataFrame:
-    """Clinical columns (as numbers where all are), module, centrality percentiles and predictions."""
+    """Clinical columns (as numbers where all are), module, subtype, centrality percentiles and predictions."""
     sheets, table = study.sheets(network), study.clinical
     numbers = table.apply(pd.to_numeric, errors="coerce")
     table = table.assign(**{name: column for name, column in numbers.items() if column.count() == table[name].count()})
     columns = {"psn.is_node": sheets.people["is_node"], "psn.module": sheets.network["module"]}
+    if sheets.subtypes:
+        columns |= {"psn.subtype": sheets.subtypes["subtype"], "psn.confidence": sheets.subtypes["confidence"]}
     columns |= {f"psn.percentile.{name}": values for name, values in sheets.network["percentiles"].items()}
     for task, sheet in sheets.predictions.items():
         columns |= {f"psn.{task}_{name}": values for name, values in sheet["columns"].items()}

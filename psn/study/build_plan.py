@@ -25,6 +25,7 @@ def planned_manifest(study: StudyPlan, tasks: Sequence[str], outputs: Outputs) -
     """A network that depends on an outcome is built for each of the `tasks`."""
     cohort, config, nodes = study.cohort, study.config, study.graph.node_ids
     facts = cohort.outcome_columns.join(cohort.covariates.drop(columns=cohort.outcome_columns.columns, errors="ignore"))
+    facts = facts.join(cohort.described.drop(columns=facts.columns, errors="ignore"))
     layers, found = list(config.layers), study.duplicates
     sources = (study.sources[name] for name in layers)
     checks = Step(check_samples, found.pairs, len(found.checked), layers, *sources, keep=True)
@@ -38,6 +39,7 @@ def planned_manifest(study: StudyPlan, tasks: Sequence[str], outputs: Outputs) -
         people=outputs.key(Step(sheets.people_sheet, facts, cohort.groups, nodes, cohort.outcomes, keep=True)),
         covariates=outputs.key(study.sources[CLINICAL]),
         outcomes=outputs.key(Step.given(cohort.outcome_columns, keep=True)),
+        described=outputs.key(Step.given(cohort.described, keep=True)),
         layers={name: _layer_entry(study, name, outputs) for name in config.layers},
         networks={
             _network_name(builder, task): _built(study, builder, task, outputs)

@@ -11,12 +11,13 @@ from psn.study.build_plan import planned_manifest
 from psn.study.checks import suited_to_reductions
 from psn.study.outputs import Outputs
 from psn.study.plan import StudyPlan
+from psn.study.subtype_plan import subtype_entry
 
 log = logging.getLogger("psn")
 
 
 class Build:
-    """Builds the networks and their features. Making a command checks the study, and computes nothing.
+    """Builds the networks, their features and the subtypes. Making a command checks the study, and computes nothing.
 
     The results of other commands outlast it, while config and data stay the same.
 
@@ -39,6 +40,9 @@ class Build:
         outputs = Outputs()
         manifest = planned_manifest(self.study, self.tasks, outputs)
         manifest.steps = outputs.kept()
+        if self.study.config.subtypes.clusters:
+            manifest.subtypes = subtype_entry(self.study, outputs)
+            manifest.subtypes.steps = outputs.kept()
         return outputs, manifest
 
     def keep_fit(self, store: Store, manifest: Manifest) -> None:
@@ -58,8 +62,8 @@ class Build:
 
 
 def _basis(manifest: Manifest, without: str = "") -> list[Any]:
-    """The config and the data that a manifest's results come from."""
-    config = {key: value for key, value in manifest.config.items() if key != without}
+    """The config and the data that a manifest's fit or comparison comes from."""
+    config = {key: value for key, value in manifest.config.items() if key not in (without, "subtypes")}
     return [config, manifest.covariates, manifest.outcomes, manifest.layers]
 
 

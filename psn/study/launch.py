@@ -18,6 +18,7 @@ from psn.store.manifest import Manifest
 from psn.study.checks import check_memory, check_reductions
 from psn.study.command import Build
 from psn.study.plan import StudyPlan
+from psn.study.subtype_plan import check_subtypes
 
 log = logging.getLogger("psn")
 
@@ -44,6 +45,7 @@ def launch(
     with problems:
         command = command_class(study, jobs, problems)
         check_reductions(study, command.tasks, problems)
+    check_subtypes(study, problems)
     check_memory(config, len(study.graph.node_ids), jobs, problems)
     problems.check()
     with store.writing():

@@ -11,7 +11,12 @@ async function unpack(text) {
 }
 
 function colourings(first, cohortOutcomes) {
-  const found = new Map([["module", (patient, place) => (place.module ? `module ${place.module}` : null)]]);
+  const found = new Map();
+  if ("subtype" in first) {
+    found.set("subtype", (patient) => (patient.subtype ? `subtype ${patient.subtype}` : null));
+    found.set("subtype confidence", (patient) => patient.subtype_confidence);
+  }
+  found.set("module", (patient, place) => (place.module ? `module ${place.module}` : null));
   for (const name of Object.keys(first.facts)) found.set(`clinical: ${name}`, (patient) => patient.facts[name]);
   for (const task of Object.keys(first.predictions)) {
     const column = RENDERERS[cohortOutcomes[task].kind].colourBy;
@@ -91,7 +96,7 @@ async function explore() {
       graph.$id(`n${other}`).addClass("near");
       graph.add({ data: { source: `n${at}`, target: `n${other}` }, classes: "near" });
     }
-    const neighbors = place.neighbors.map((own) => ({ ...own, facts: patients.get(own.sample_id).facts }));
+    const neighbors = place.neighbors.map((own) => ({ ...own, facts: patients.get(own.sample_id).facts, subtype: patients.get(own.sample_id).subtype }));
     for (const similar of Object.values(patients.get(id).reasons).flatMap((task) => task.patients)) similar.facts = patients.get(similar.sample_id).facts;
     const page = { ...patients.get(id), ...place, neighbors, network: state.network, cohort_outcomes: data.cohort_outcomes };
     byId("panel").replaceChildren(...patientPanel(page, link), element("a", { href: location.hash }, "Link to this view"));
@@ -116,7 +121,7 @@ async function explore() {
     if (state.network && !given.has("network")) return;
     update({
       network: networks.has(given.get("network")) ? given.get("network") : [...networks.keys()].find((name) => /^fused(@|$)/.test(name)),
-      colour: options.has(given.get("colour")) ? given.get("colour") : "module",
+      colour: options.has(given.get("colour")) ? given.get("colour") : [...options.keys()][0],
       patient: given.get("patient") ?? "",
     }, false);
     if (given.has("network")) byId("explore").scrollIntoView();

@@ -72,15 +72,17 @@ function patientPanel(page, link = (id) => id) {
   const features = (layer) => Object.entries(layer?.features ?? {}).map(([name, side]) => name + (side === "high" ? "↑" : "↓")).join(" ");
   const wide = (...cells) => element("div", { className: "wide" }, table(...cells));
   const flags = page.flags.filter((flag) => !flag.startsWith("median_not_reached"));  // the prediction says that
+  const subtypeColumn = (cell) => ("subtype" in page ? [cell] : []);
   const ranks = Object.entries(page.percentiles).filter(([, value]) => value != null);
   return [
     element("h3", { id: "patient" }, `Patient ${page.patient}`),
     quiet(Object.entries(page.facts).map(([name, value]) => `${name}: ${trimmed(value) ?? "unknown"}`).join(" · ")),
+    "subtype" in page && element("p", { id: "subtype" }, page.subtype ? `Subtype ${page.subtype}, with confidence ${percent(page.subtype_confidence)}.` : "No subtype."),
     flags.length > 0 && element("p", { className: "flag" }, `Flags: ${flags.map(words).join("; ")}`),
     element("h4", {}, `Nearest patients in ${page.network}`),
     wide(
-      ["patient", "edge", ...layers, ...facts].map(words),
-      page.neighbors.map((own) => [link(own.sample_id), own.similarity, ...layers.map((name) => own.layers[name]?.similarity), ...Object.values(own.facts)]),
+      ["patient", "edge", ...layers, ...subtypeColumn("psn subtype"), ...facts].map(words),
+      page.neighbors.map((own) => [link(own.sample_id), own.similarity, ...layers.map((name) => own.layers[name]?.similarity), ...subtypeColumn(own.subtype), ...Object.values(own.facts)]),
     ),
     quiet("“Edge” is the weight in this network. Each layer’s column is the similarity in that layer alone."),
     Object.entries(page.neighbourhood_outcomes).map(([task, near]) => [

@@ -1,0 +1,97 @@
+"""The steps that find subtypes, assign patients to them and describe them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from psn.explain.enrichment import enrichment
+from psn.networks.inference import LayerNetwork, Network
+from psn.notes import Note
+from psn.outcomes import Outcome
+from psn.prepare.layer import Profiles
+from psn.readers.genes import genes_of
+from psn.subtypes.assigner import SubtypeAssigner
+from psn.subtypes.discovery import Subtypes, find_subtypes
+from psn.subtypes.markers import marker_scores, marker_table
+from psn.subtypes.relevance import relevance_tables
+from psn.subtypes.settings import SubtypeSettings
+from psn.subtypes.space import LayerSpace
+from psn.subtypes.verdicts import relevance_notes, structure_notes
+
+Tables = dict[str, pd.DataFrame]
+
+
+def discover(
+    settings: dict[str, Any], seed: int, names: list[str], behind: list[str], network: Network, *inputs: Any
+) -> Subtypes:
+    """`inputs` are each layer's own network, and then each layer's profiles."""
+    networks: tuple[LayerNetwork, ...] = inputs[: len(names)]
+    spaces = {
+        name: LayerSpace(own.measure_, getattr(own.similarity_, "standardize", True))
+        for name, own in zip(names, networks, strict=True)
+    }
+    layers = _by_name(names, inputs[len(names) :])
+    return find_subtypes(network.graph_, layers, spaces, behind, SubtypeSettings(**settings), seed)
+
+
+def _by_name(names: list[str], layers: tuple[Profiles, ...]) -> Tables:
+    return {name: profiles.values for name, profiles in zip(names, layers, strict=True)}
+
+
+def assigner_of(found: Subtypes) -> SubtypeAssigner:
+    return found.assigner
+
+
+def everyone(found: Subtypes, patients: pd.Index, assigned: pd.DataFrame) -> pd.DataFrame:
+    """The subtypes of the graph's patients, and those that the test patients were `assigned`."""
+    return found.members.reindex(patients).fillna(assigned.reindex(patients))
+
+
+def markers(found: Subtypes, names: list[str], *layers: Profiles) -> pd.DataFrame:
+    return marker_table(_by_name(names, layers), found.members["subtype"])
+
+
+def heat_map(found: Subtypes, listed: pd.DataFrame, names: list[str], *layers: Profiles) -> pd.DataFrame:
+    return marker_scores(_by_name(names, layers), found.members["subtype"], listed)
+
+
+def enriched(
+    listed: pd.DataFrame, gene_sets: dict[str, list[str]], patterns: dict[str, str | None], *layers: Profiles
+) -> Tables:
+    """Each subtype's high markers and its low ones, against all features of their layer."""
+    features = {name: table.columns for name, table in _by_name(list(patterns), layers).items()}
+
+    def tables() -> Iterator[pd.DataFrame]:
+        for (subtype, layer, is_high), rows in listed.groupby(["subtype", "layer", listed["effect"] > 0]):
+            genes, candidates = (genes_of(own, patterns[layer]) for own in (rows["feature"], features[layer]))
+            if len(table := enrichment(genes, candidates, gene_sets)):
+                front = {"subtype": subtype, "layer": layer, "markers": "high" if is_high else "low"}
+                yield table.assign(**front)[[*front, *table]]
+
+    found = list(tables()) if gene_sets else []
+    return {"subtype_enrichment": pd.concat(found, ignore_index=True)} if found else {}
+
+
+def relevance(
+    members: pd.DataFrame, outcomes: dict[str, Outcome], clinical: pd.DataFrame, options: dict[str, Any]
+) -> Tables:
+    return relevance_tables(members["subtype"], outcomes, clinical, **options)
+
+
+def results(members: pd.DataFrame, found: Subtypes, listed: pd.DataFrame, *others: Tables) -> Tables:
+    tables = found.tables | {"subtype_markers": listed} | {name: own[name] for own in others for name in own}
+    return {"subtypes": members} | {name: table for name, table in tables.items() if len(table)}
+
+
+def notes(
+    members: pd.DataFrame, found: Subtypes, tested: Tables, technical: list[str], is_fixed: bool, sampled: int
+) -> list[Note]:
+    said = [*structure_notes(members["subtype"], found.p, found.tables["subtype_evidence"], is_fixed=is_fixed)]
+    if lacking := int(members["subtype"].isna().sum()):
+        said.append(Note(f"{lacking} patient(s) have no usable layer or are like no subtype, and have none"))
+    if sampled:
+        said.append(
+            Note(f"subtypes are found among {sampled} sampled patients, and the rest are assigned", "approximate")
+        )
+    return [*said, *relevance_notes(tested, technical)]

@@ -1,0 +1,92 @@
+"""Figures of a study's subtypes."""
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from psn.errors import InputError, suggestion
+from psn.report.drawing import GREY, canvas, colour, curve_figure, labelled_rows, literal
+from psn.results.contents import Contents
+
+
+def subtype_evidence(study: Contents) -> Figure:
+    """Stability, silhouette and eigengap for each number of subtypes."""
+    table = study.result("subtype_evidence")
+    figure, axes = canvas("Evidence for each number", "number of subtypes")
+    for at, name in enumerate(("stability", "silhouette", "eigengap")):
+        axes.plot(table["clusters"], table[name], "o-", ms=4, color=colour(at), label=name)
+    for chosen in table.loc[table["chosen"], "clusters"]:
+        axes.axvline(chosen, color=GREY, lw=0.8, ls="--", label="used")
+    axes.set_xticks(table["clusters"])
+    axes.set_ylim(min(table["silhouette"].min(), 0), 1.03)
+    axes.legend(fontsize=8, frameon=False, ncols=4, loc="upper center", bbox_to_anchor=(0.5, -0.2))
+    return figure
+
+
+def subtype_nesting(study: Contents) -> Figure:
+    """Each row is a partition. Bands carry patients from one to the next, and the study's subtypes are in colour."""
+    table, used = study.result("subtype_nesting"), study.subtypes["subtype"].max()
+    figure, axes = canvas("How the partitions nest", "patients", "number of subtypes")
+    levels = [1, *table["clusters"].unique()]
+    total = table.loc[table["clusters"] == levels[1], "patients"].sum()
+    starts = {1: 0.0}
+    axes.barh(0, total, 0.3, color=colour(0) if used == 1 else GREY)
+    for row, (clusters, flows) in enumerate(table.groupby("clusters"), 1):
+        sizes = flows.groupby("subtype")["patients"].sum()
+        pull = (flows["parent"].map(starts) * flows["patients"]).groupby(flows["subtype"]).sum() / sizes
+        sizes = sizes[pull.sort_values(kind="stable").index]  # each below its parents
+        lefts = sizes.cumsum() - sizes
+        above, below = dict(starts), lefts.to_dict()
+        flows = flows.assign(source=flows["parent"].map(starts), target=flows["subtype"].map(lefts))
+        for flow in flows.sort_values(["source", "target"]).itertuples():
+            edges = np.array([above[flow.parent], below[flow.subtype]])
+            axes.fill_betweenx([row - 0.85, row - 0.15], edges, edges + flow.patients, color=GREY, alpha=0.25, lw=0)
+            above[flow.parent] += flow.patients
+            below[flow.subtype] += flow.patients
+        colours = [colour(subtype - 1) if clusters == used else GREY for subtype in sizes.index]
+        axes.barh(row, sizes, 0.3, lefts, color=colours, edgecolor="white", lw=1.5)
+        starts = lefts.to_dict()
+    axes.set_yticks(range(len(levels)), levels)
+    axes.invert_yaxis()
+    return figure
+
+
+def subtype_support(study: Contents) -> Figure:
+    """How well each layer alone gives the subtypes."""
+    table = study.result("subtype_layers")
+    figure, axes = labelled_rows("Each layer's support", "Cohen's kappa, from that layer alone", table["layer"], 0.3)
+    axes.barh(range(len(table)), table["support"], 0.6, color=colour(0))
+    axes.set_xlim(0, 1)
+    return figure
+
+
+def subtype_markers(study: Contents) -> Figure:
+    """A heat map of each subtype's strongest markers."""
+    study.result("subtype_markers")
+    assert study.manifest.subtypes
+    scores = study.store.load(study.manifest.subtypes.heat_map)
+    names, starts, sizes = np.unique(study.subtypes["subtype"][scores.index], return_index=True, return_counts=True)
+    figure, axes = labelled_rows("Markers", "patients, by subtype; grey is not measured", scores.columns, 0.14)
+    figure.set_figwidth(9)
+    shades = colormaps["RdBu_r"].with_extremes(bad="#c4c9cf")
+    image = axes.imshow(scores.T, cmap=shades, vmin=-2.5, vmax=2.5, aspect="auto", interpolation="none")
+    figure.colorbar(image, label="z-score", fraction=0.03, pad=0.02)
+    for name, start, size in zip(names, starts - 0.5, sizes, strict=True):
+        axes.axvline(start, color="black", lw=0.8)
+        axes.barh(len(scores.columns), size, 0.8, start, color=colour(int(name) - 1))
+    axes.set_xticks(starts + sizes / 2, [str(name) for name in names])
+    axes.set_yticks(range(len(scores.columns)), [literal(name[-45:]) for name in scores.columns], fontsize=7)
+    axes.set(xlim=(-0.5, len(scores) - 0.5), ylim=(len(scores.columns) + 0.4, -0.5))
+    return figure
+
+
+def subtype_curves(study: Contents, task: str) -> Figure:
+    """The task's outcome over time in each subtype."""
+    table = study.result("subtype_curves")
+    if not len(rows := table[table["task"] == task]):
+        raise InputError(
+            f"The subtypes have no curves for the task {task!r}. {suggestion(task, table['task'].unique())}"
+        )
+    curves = {f"subtype {subtype}": curve for subtype, curve in rows.groupby("subtype")}
+    unit, shades = study.manifest.tasks[task].settings.get("unit"), np.unique(rows["subtype"]) - 1
+    return curve_figure(f"{task} by subtype", unit, rows["measure"].iloc[0], curves, shades)

@@ -1,0 +1,21 @@
+"""The config's `subtypes` section."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from psn.settings import Settings, key
+
+Clusters = Literal["auto", False] | Annotated[int, Field(ge=1, le=50, strict=True)]
+
+
+class SubtypeSettings(Settings):
+    clusters: Clusters = key("The number of subtypes. `auto` chooses it, and `false` finds none.", "auto")
+    max_clusters: Annotated[int, Field(ge=2, le=30)] = key("`auto` considers up to this many.", 10)
+    network: str = key("The network to divide: `fused`, or a layer's name.", "fused")
+
+    @classmethod
+    def _expand(cls, section: Any) -> Any:
+        if section is True or section is None:
+            return {}
+        return {"clusters": section} if isinstance(section, int | str) else section
