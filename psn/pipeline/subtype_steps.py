@@ -27,12 +27,15 @@ def discover(
 ) -> Subtypes:
     """`inputs` are each layer's own network, and then each layer's profiles."""
     networks: tuple[LayerNetwork, ...] = inputs[: len(names)]
-    spaces = {
-        name: LayerSpace(own.measure_, getattr(own.similarity_, "standardize", True))
-        for name, own in zip(names, networks, strict=True)
-    }
+    spaces = dict(zip(names, map(space_of, networks), strict=True))
     layers = _by_name(names, inputs[len(names) :])
     return find_subtypes(network.graph_, layers, spaces, behind, SubtypeSettings(**settings), seed)
+
+
+def space_of(network: LayerNetwork) -> LayerSpace:
+    """Whatever the settings say, Gower's similarity scales its variables, and Jaccard's counts every call alike."""
+    measure = network.measure_
+    return LayerSpace(measure, measure == "gower" or (measure != "jaccard" and network.similarity_.standardize))
 
 
 def _by_name(names: list[str], layers: tuple[Profiles, ...]) -> Tables:

@@ -16,7 +16,8 @@ _MARKERS, _GENE_SETS = 5, 3  # for each subtype and layer
 def subtype_section(study: Contents) -> dict[str, Any] | None:
     if not (entry := study.manifest.subtypes):
         return None
-    tables = {name.removeprefix("subtype_"): table for name, table in study.results.items() if "subtype_" in name}
+    names = (name for name in study.results if name.startswith("subtype_"))
+    tables = {name.removeprefix("subtype_"): study.results[name] for name in names}
     drawn = {
         "evidence": subtype_figures.subtype_evidence,
         "nesting": subtype_figures.subtype_nesting,

@@ -19,7 +19,7 @@ LEVEL = 0.05
 GAP = 3.5  # the separation of the two halves of a flat distribution, which no cut through one hump exceeds
 STABLE = 0.7
 FEWEST_TO_CHOOSE = 20  # patients
-_REPRODUCED = 0.9
+_VERY_STABLE, _FEW = 0.9, 5
 _SMALLEST = 5  # patients in a subtype that psn chooses
 _MOST_TESTED = 1000
 
@@ -106,16 +106,20 @@ def find_subtypes(
 def _chosen(partitions: dict[int, Partition]) -> int:
     """The stable number with the best silhouette; or a larger, very stable one whose subtypes all have gaps between.
 
-    The silhouette alone would stop at the coarsest level of nested subtypes.
+    The silhouette alone would stop at the coarsest level of nested subtypes. Among large numbers it hardly varies, so
+    these have to be very stable too.
     """
-    allowed = {k: found for k, found in partitions.items() if np.bincount(found.labels).min() >= _SMALLEST}
+    allowed = {
+        k: found
+        for k, found in partitions.items()
+        if np.bincount(found.labels).min() >= _SMALLEST and (k <= _FEW or found.stability >= _VERY_STABLE)
+    }
     if not allowed:
         return 1
     enough = min(STABLE, max(found.stability for found in allowed.values()))
     best = max((k for k, found in allowed.items() if found.stability >= enough), key=lambda k: allowed[k].silhouette)
-    return max(
-        [best, *(k for k, found in allowed.items() if found.separation >= GAP and found.stability >= _REPRODUCED)]
-    )
+    parted = (k for k, found in allowed.items() if found.separation >= GAP and found.stability >= _VERY_STABLE)
+    return max([best, *parted])
 
 
 def _by_size(labels: np.ndarray) -> np.ndarray:

@@ -83,8 +83,7 @@ def _agreement(held: list[np.ndarray], blocks: list[np.ndarray]) -> np.ndarray:
     if len(blocks) < 3:
         return np.ones(len(blocks))
     tables = [side_by_side([own], [block])[0] for own, block in zip(held, blocks, strict=True)]
-    shared = np.array([[np.square(a.T @ b).mean() * (a is not b) for a in tables] for b in tables])
-    shared *= np.outer(*[[table.shape[1] for table in tables]] * 2)
+    shared = np.array([[np.square(a.T @ b).sum() * (a is not b) for a in tables] for b in tables])
     weights = np.abs(np.linalg.eigh(shared)[1][:, -1]) if shared.any() else np.ones(len(blocks))
     return np.maximum(weights / weights.max(), 0.01)  # a patient may have no other layer
 

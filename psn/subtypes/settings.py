@@ -2,11 +2,20 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from psn.settings import Settings, key
 
-Clusters = Literal["auto", False] | Annotated[int, Field(ge=1, le=50, strict=True)]
+
+def _not_zero(given: Any) -> Any:
+    """pydantic would read 0 as `false`."""
+    if given == 0 and given is not False:
+        raise ValueError("should be 1 or more, `auto` or `false`")
+    return given
+
+
+Number = Annotated[int, Field(ge=1, le=50, strict=True)]
+Clusters = Annotated[Literal["auto", False] | Number, BeforeValidator(_not_zero)]
 
 
 class SubtypeSettings(Settings):

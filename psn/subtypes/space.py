@@ -9,7 +9,7 @@ from psn.scaling import Scaler, unit_rows
 from psn.stored import Stored
 
 _CORRELATIONS = ("pearson", "spearman")
-_BY_ANGLE = (*_CORRELATIONS, "cosine")
+_BY_ANGLE = (*_CORRELATIONS, "cosine", "jaccard")
 
 
 class LayerSpace(Stored):
@@ -17,8 +17,10 @@ class LayerSpace(Stored):
 
     Parameters
     ----------
-    measure, standardize
-        As the layer's network has them.
+    measure
+        That of the layer's network.
+    standardize
+        Scale each feature to variance 1.
     """
 
     def __init__(self, measure: str, standardize: bool) -> None:
@@ -32,8 +34,7 @@ class LayerSpace(Stored):
 
     def deviations(self, values: np.ndarray) -> np.ndarray:
         """From the cohort's means, and for a correlation also from the row's own. Gaps are 0."""
-        is_scaled = self.standardize or self.measure == "gower"
-        rows = self.scaler_.transform(values) if is_scaled else self.scaler_.centre(values)
+        rows = self.scaler_.transform(values) if self.standardize else self.scaler_.centre(values)
         if self.measure in _CORRELATIONS:
             known = ~np.isnan(values)
             rows -= known * (rows.sum(axis=1) / np.maximum(known.sum(axis=1), 1))[:, None]
@@ -41,8 +42,6 @@ class LayerSpace(Stored):
 
     def transform(self, values: np.ndarray) -> np.ndarray:
         """A row with gaps is stretched, so that its inner products are on average those of the whole row."""
-        if self.measure == "jaccard":  # shared calls count, and a gap is as likely a call as in the cohort
-            return unit_rows(np.where(np.isnan(values), np.minimum(np.abs(self.scaler_.mean_), 1), values != 0))
         rows, share = self.deviations(values), np.maximum(np.mean(~np.isnan(values), axis=1), 1e-9)[:, None]
         if self.measure in _BY_ANGLE:
             rows, share = unit_rows(rows, out=rows), np.sqrt(share)
