@@ -19,7 +19,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from subtype_cohorts import MISTAKEN, PLANTED, WITHOUT_SUBTYPES, Simulation, built, subtypes_of, tables
 
 
-def null(cohorts=40):
+def null(cohorts=20):
     row("No subtypes, but", f"One subtype, of {cohorts}", "A gap is claimed")
     for name, make in (WITHOUT_SUBTYPES | MISTAKEN).items():
         found = [subtypes_of(*built(tables(make(Simulation(seed)))), max_clusters=2) for seed in range(cohorts)]

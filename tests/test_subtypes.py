@@ -89,7 +89,12 @@ def test_a_build_writes_subtypes_and_a_report_that_says_what_they_follow(study, 
     assert adjusted_rand_score(cohort[1][:150], found["subtype"]) == 1
     assert study.result("subtype_layers")["support"].round().tolist() == [1, 1, 0]
     assert set(study.result("subtype_markers")["layer"]) == {"layer0", "layer1"}
-    assert study.result("subtype_enrichment").nsmallest(1, "p_fisher").iloc[0].tolist()[:4] == [1, "layer0", "high", "up"]
+    assert study.result("subtype_enrichment").nsmallest(1, "p_fisher").iloc[0].tolist()[:4] == [
+        1,
+        "layer0",
+        "high",
+        "up",
+    ]
     nesting = study.result("subtype_nesting")
     assert (nesting.groupby("clusters")["patients"].sum() == 150).all()
     assert len(nesting.query("clusters == 3")) == 3
@@ -178,6 +183,10 @@ def test_no_voter_reads_a_described_column_and_test_patients_are_assigned_like_n
     np.testing.assert_allclose(new.iloc[:, -2:].astype(float), study.subtypes.loc[test].astype(float))
     with pytest.raises(psn.InputError, match="has no subtypes"):
         plain.subtypes  # noqa: B018
+
+
+def test_a_reduction_to_components_hides_no_subtypes(cohort):
+    assert build(rows(cohort[0], 0, 60), prepare={"reduction": "pca"}).subtypes["subtype"].max() == 3
 
 
 def test_a_large_cohort_is_sampled_and_everyone_gets_a_subtype(cohort, monkeypatch):

@@ -40,7 +40,8 @@ def subtype_nesting(study: Contents) -> Figure:
         flows = flows.assign(source=flows["parent"].map(starts), target=flows["subtype"].map(lefts))
         for flow in flows.sort_values(["source", "target"]).itertuples():
             edges = np.array([above[flow.parent], below[flow.subtype]])
-            axes.fill_betweenx([row - 0.85, row - 0.15], edges, edges + flow.patients, color=GREY, alpha=0.25, lw=0)
+            shade = GREY if flow.parent % 2 else "#3d444d"  # so that neighbouring bands differ
+            axes.fill_betweenx([row - 0.85, row - 0.15], edges, edges + flow.patients, fc=shade, alpha=0.3, lw=0)
             above[flow.parent] += flow.patients
             below[flow.subtype] += flow.patients
         colours = [colour(subtype - 1) if clusters == used else GREY for subtype in sizes.index]

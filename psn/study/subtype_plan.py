@@ -25,8 +25,9 @@ _OF_EACH_LAYER = 30  # patients in a sample
 class SubtypeGraph:
     """The study's networks as subtypes need them: see `psn.study.networks.Graph`.
 
-    They skip any reduction that reads outcomes. They hold one specimen of each person, since two would pass for
-    structure, and only a sample of a large cohort. Where none of this applies, the steps are the study's own.
+    They skip a reduction that reads outcomes, and PCA, whose standardised components look like noise. They hold one
+    specimen of each person, since two would pass for structure, and only a sample of a large cohort. Where none of
+    this applies, the steps are the study's own.
     """
 
     def __init__(self, study: StudyPlan) -> None:
@@ -49,8 +50,9 @@ class SubtypeGraph:
         return self.whole.prepared(name)
 
     def layer(self, name: str, outcome: Step | None = None) -> Part:
-        reads_outcomes = outcome_read_by(self.config.layers[name].reduction)
-        return self.whole.prepared(name) if reads_outcomes else self.whole.layer(name, None)
+        reduction = self.config.layers[name].reduction
+        is_skipped = outcome_read_by(reduction) or reduction["name"] == "pca"
+        return self.whole.prepared(name) if is_skipped else self.whole.layer(name, None)
 
     def network(self, name: str, outcome: Step | None = None) -> Part:
         return self.whole.builders[name].build(self, None)
