@@ -27,7 +27,9 @@ def json_schema():
     for section in [schema, *sections.values()]:
         for field in section["properties"].values():
             field.pop("title", None)
-    for name, short in {"Clinical": TEXT, "Layer": TEXT, "Voter": OFF, "Fusion": {"enum": ["mean", "snf"]}}.items():
+    shorthands = {"Clinical": TEXT, "Layer": TEXT, "Voter": OFF, "Fusion": {"enum": ["mean", "snf"]}}
+    shorthands["Subtype"] = {"type": ["boolean", "integer", "string"]}
+    for name, short in shorthands.items():
         sections[f"{name}Settings"] = {"anyOf": [sections[f"{name}Settings"], short]}
     del sections["VoterSettings"]["anyOf"][0]["required"]
     top["layers"] |= {"type": ["object", "string"]}

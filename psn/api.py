@@ -37,7 +37,7 @@ class Options(TypedDict, total=False):
 
 
 def build(config: ConfigSource, store: str | Path | None = None, **options: Unpack[Options]) -> "Study":
-    """Build a study's networks and node features. The parameters are those of `run`."""
+    """Build a study's networks, node features and subtypes. The parameters are those of `run`."""
     from psn.study.command import Build
 
     return _launch(Build, config, store, options)
@@ -92,8 +92,6 @@ def _launch(command: type["Build"], config: ConfigSource, store: str | Path | No
 
 def _stage_results(store: Store, manifest: Manifest, *, report: bool) -> None:
     """Write the tables and the report aside. They move into place with the manifest."""
-    if not manifest.results:
-        return
     from psn.report.page import is_current, write_report
 
     study = Contents(store, manifest)
@@ -156,8 +154,9 @@ class Study(Contents):
         """
         from psn.pipeline.newcomers import Newcomers
 
-        fit = self._fit()
-        return Newcomers(self.store, self.manifest, layers, clinical, adapt=adapt).predictions(fit)[0]
+        fit = self.manifest.fit if self.manifest.subtypes else self._fit()
+        newcomers = Newcomers(self.store, self.manifest, layers, clinical, adapt=adapt)
+        return newcomers.with_subtypes(newcomers.predictions(fit)[0] if fit else None)
 
     def explain(
         self, layers: Mapping[str, Source], clinical: Source | None = None, *, adapt: bool = False
@@ -174,6 +173,7 @@ class Study(Contents):
         newcomers = Newcomers(self.store, self.manifest, layers, clinical, adapt=adapt)
         predictions, reasons = newcomers.predictions(fit, explain=True)
         table = pd.concat({task: found.table() for task, found in reasons.items()}, names=["task"]).reset_index("task")
+        predictions = newcomers.with_subtypes(predictions)
         return predictions, table[["sample_id", "task", "input", "feature", "contribution"]].reset_index(drop=True)
 
     def survival_curves(self, predictions: pd.DataFrame) -> pd.DataFrame:
@@ -192,8 +192,6 @@ class Study(Contents):
         """Write the report, as `run` does into the store."""
         from psn.report.page import write_report
 
-        if not self.manifest.comparison:
-            self._fit()
         write_report(self, Path(path))
 
     def export(

@@ -15,3 +15,8 @@ class Note(Stored):
 
     def __str__(self) -> str:
         return self.text if self.level == "remark" else f"{self.level}: {self.text}"
+
+
+def as_sentences(notes: list[Note]) -> str:
+    """The remarks alone, since the others are listed wherever notes are."""
+    return " ".join(f"{note.text[0].upper()}{note.text[1:]}." for note in notes if note.level == "remark")

@@ -3,13 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from psn.errors import InputError
 from psn.stored import Stored
+
+
+class GroupTest(NamedTuple):
+    name: str
+    statistic: float
+    p: float
 
 
 class ScoreForm(Stored):
@@ -100,6 +106,18 @@ class Outcome(Stored):
     def concordance(self, foretold: np.ndarray) -> float:
         """How well estimates of the `residuals` rank the patients; 0.5 is chance."""
         raise NotImplementedError
+
+    def test_between(self, labels: np.ndarray, seed: int) -> GroupTest | None:
+        """The kind's own test between groups 0, 1, … of the patients. Without one, their `residuals` are compared."""
+        return None
+
+    def curve(self) -> pd.DataFrame | None:
+        """The course from time 0 on, if there is one: `time`, `at_risk`, `value`, `lower`, `upper`, `measure`."""
+        return None
+
+    def effects(self, labels: np.ndarray, covariates: np.ndarray) -> pd.DataFrame | None:
+        """Of each further group against group 0, given the covariates: `measure`, `value`, `lower`, `upper`."""
+        return None
 
     def is_restated_by(self, column: pd.Series) -> bool:
         """Whether a clinical column is fixed by the outcome, as its recoding is."""

@@ -7,6 +7,7 @@ from psn.report.kinds import renderer_of
 from psn.report.kinds.label import confusion, roc
 from psn.report.kinds.survival import kaplan_meier, module_survival, predicted_time
 from psn.report.network_figures import degrees, heat_map
+from psn.report.subtype_figures import subtype_curves, subtype_evidence, subtype_markers, subtype_nesting
 from psn.report.task_figures import fitted_task, importance, layer_worth, models, vote_weights
 from psn.results.contents import Contents
 
@@ -23,6 +24,10 @@ __all__ = [
     "module_survival",
     "predicted_time",
     "roc",
+    "subtype_curves",
+    "subtype_evidence",
+    "subtype_markers",
+    "subtype_nesting",
     "vote_weights",
 ]
 

@@ -119,7 +119,8 @@ def test_a_new_patient_gets_the_same_answer_alone_and_in_a_batch(variant, tmp_pa
         pd.testing.assert_frame_equal(alone, batch.loc[alone.index], rtol=1e-9)
     assert alone["layers_used"].item() == "expression;mutations"
     if variant != "paper":  # there the test patients are nodes
-        pd.testing.assert_frame_equal(batch.set_axis(test), study.predictions, rtol=1e-9)
+        of_tasks = batch.drop(columns=["subtype", "subtype_confidence"])
+        pd.testing.assert_frame_equal(of_tasks.set_axis(test), study.predictions, rtol=1e-9)
     truth = config["clinical"]["path"].loc[test, "subtype"]
     assert balanced_accuracy_score(truth, batch["subtype_label"]) > 0.55
 

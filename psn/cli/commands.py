@@ -74,7 +74,7 @@ def init(*paths: Path, output: Path) -> None:
 
 @app.command(sort_key=1)
 def build(config: Path, /, *, options: RunOptions) -> None:
-    """Build networks and node features.
+    """Build networks and node features, find subtypes, and report.
 
     Parameters
     ----------
@@ -127,12 +127,12 @@ def predict(
     explain: Path | None = None,
     adapt: bool = False,
 ) -> None:
-    """Predict outcomes for new patients.
+    """Predict outcomes and subtypes for new patients.
 
     Parameters
     ----------
     store
-        A folder that `psn run` wrote.
+        A folder that `psn build` or `psn run` wrote.
     layer
         NAME=FILE, for each layer that the patients have.
     clinical

@@ -7,6 +7,7 @@ import pandas as pd
 
 from psn import terminal
 from psn.api import Study
+from psn.notes import as_sentences
 from psn.report import summary
 from psn.tasks.kinds import TASKS
 
@@ -35,8 +36,14 @@ def overview(study: Study) -> None:
     _table(summary.network_table(study.manifest))
     for subject, note in study.manifest.notes():
         print(f"{subject}: {note}")
+    _subtypes(study)
     if study.manifest.fit:
         print(f"\nFitted tasks: {', '.join(study.manifest.fitted_tasks)}. {summary.protocol(study.manifest)}")
+
+
+def _subtypes(study: Study) -> None:
+    if study.manifest.subtypes:
+        print(f"Subtypes: {as_sentences(study.manifest.subtypes.notes)}", end="\n\n")
 
 
 def results(study: Study) -> None:
@@ -56,6 +63,7 @@ def results(study: Study) -> None:
                 ),
                 end="\n\n",
             )
+    _subtypes(study)
     _closing(study)
 
 
@@ -80,5 +88,7 @@ def predicted(table: pd.DataFrame, output: Path) -> None:
     for flag, count in table["flags"].str.split(";").explode().value_counts().items():
         if flag:
             log.warning("%d of them are flagged %s.%s", count, flag, _REMARKS.get(flag.partition(":")[0], ""))
+    if "subtype" in table and (count := table["subtype"].isna().sum()):
+        print(f"{count} of them get no subtype: they are like none, or have no layer that can tell.")
     if "missing_features" in table and len(lacking := table.loc[table["missing_features"] != "", "missing_features"]):
         print(f"{len(lacking)} of them lack features. {terminal.cell(lacking.index[0])} lacks, of {lacking.iloc[0]}.")

@@ -148,7 +148,7 @@ def _check_tasks(config: Config, fault: Fault, problems: Problems) -> None:
 
 def _check_categorical(config: Config, fault: Fault, problems: Problems) -> None:
     for name in config.categorical:
-        if name not in config.all_covariates:
-            problem = f"{name!r} is no covariate. Add it to `covariates`, or leave it out here."
+        if name not in [*config.all_covariates, *config.described]:
+            problem = f"{name!r} is no covariate. Add it to `covariates` or `describe`, or leave it out here."
             hint = suggestion(name, config.all_covariates) if config.all_covariates else ""
             problems.add(fault(["clinical", "categorical"], f"{problem} {hint}".strip()))

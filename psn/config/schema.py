@@ -8,6 +8,7 @@ from psn.networks.settings import FusionSettings, NetworkSettings
 from psn.readers.cohort_settings import CohortSettings, PrepareSettings
 from psn.readers.settings import SourceField
 from psn.settings import Name, Names, Plugin, Settings, WrittenPlugin, key, listed, one_or_more
+from psn.subtypes.settings import SubtypeSettings
 from psn.tasks.settings import EvaluationSettings, VoteSettings
 
 FUSED, PATHWAYS = "fused", "pathways"  # the networks that belong to no layer
@@ -116,6 +117,9 @@ class Config(CohortSettings):
     prepare: PrepareSettings = key("What is done to every layer.", PrepareSettings())
     network: NetworkSettings = key("How every layer becomes a network.", NetworkSettings())
     fusion: FusionSettings = key("How the layers' networks become the network `fused`.", FusionSettings())
+    subtypes: SubtypeSettings = key(
+        "How subtypes are found. A number or `false` is short for `clusters`.", SubtypeSettings()
+    )
     features: dict[Name, Annotated[dict[str, Any], BeforeValidator(lambda on: {} if on in (None, True) else on)]] = key(
         "Featurizers with their options, or a list of the only ones to use. `false` removes one of the preset's.", {}
     )

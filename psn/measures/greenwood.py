@@ -19,6 +19,13 @@ def kaplan_meier_table(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(columns | bounds)
 
 
+def kaplan_meier_curve(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
+    """As `Outcome.curve` has it, from time 0 on."""
+    table = kaplan_meier_table(time, event).rename(columns={"survival": "value"})
+    start = pd.DataFrame({"time": [0.0], "at_risk": len(time), "value": 1.0, "lower": 1.0, "upper": 1.0})
+    return pd.concat([start, table[start.columns]], ignore_index=True).assign(measure="event-free share")
+
+
 def survival_with_error(time: np.ndarray, event: np.ndarray, horizon: float) -> tuple[float, float]:
     """The estimate at one time, and its standard error. Both are undefined for an empty group."""
     if not len(time) or np.isnan(survival := survival_at(kaplan_meier(time, event), horizon)):

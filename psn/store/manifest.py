@@ -92,6 +92,15 @@ class Fit(Results):
 
 
 @dataclass
+class SubtypeEntry(Results):
+    assigner: Key
+    predictor: list[PartEntry]  # what gives a new patient its subtype
+    sheet: Key
+    heat_map: Key
+    notes: list[Note]  # all that is said of them
+
+
+@dataclass
 class Manifest:
     config: dict[str, Any]  # resolved; read it through the properties below
     versions: dict[str, str]
@@ -110,6 +119,8 @@ class Manifest:
     tables: list[str] = field(default_factory=list)  # the files in results/
     sample_checks: Key | None = None  # tables of duplicates and swaps; format 1 has none
     sample_notes: list[Note] = field(default_factory=list)
+    described: Key | None = None  # the columns of `clinical.describe`
+    subtypes: SubtypeEntry | None = None  # format 1 has none
     format: int = FORMAT  # in which it was written
 
     @classmethod
@@ -176,7 +187,7 @@ class Manifest:
 
     @property
     def results(self) -> list[Results]:
-        return [results for results in (self.fit, self.comparison) if results]
+        return [results for results in (self.fit, self.comparison, self.subtypes) if results]
 
     @property
     def needed_steps(self) -> set[Key]:
@@ -186,6 +197,8 @@ class Manifest:
         """What was done to the data, each with the network or task that it concerns."""
         yield from (("samples", note) for note in self.sample_notes)
         yield from ((name, note) for name, network in self.all_networks.items() for note in network.notes)
+        if self.subtypes:
+            yield from (("subtypes", note) for note in self.subtypes.notes if note.level != "remark")
         for name, task in self.fitted_tasks.items():
             yield from ((name, note) for note in [*task.notes, *task.presence_notes])
 

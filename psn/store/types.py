@@ -111,6 +111,11 @@ TYPES = [
     StoredType("node2vec", "featurizers.node2vec:Node2Vec",
                f"{_FEATURES} runs dimensions walks walk_length window negative neighbors random_state", [typed_notes]),
 
+    # Subtypes
+    StoredType("layer_space", "subtypes.space:LayerSpace", "measure standardize scaler_ known_share_"),
+    StoredType("subtype_assigner", "subtypes.assigner:SubtypeAssigner",
+               "spaces shares_ centroids_ means_ covariance_ stretch_"),
+
     # Models
     StoredType("ridge_cox", "models.ridge:RidgeCox", _RIDGE),
     StoredType("ridge_logistic", "models.ridge:RidgeLogistic", f"{_RIDGE} classes_"),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from psn.measures.curves import cumulative_hazard, kaplan_meier
 from psn.measures.scores import risk_scores
-from psn.outcomes import Outcome, ScoreForm, is_no_accident, placed, survival_target, time_and_event
+from psn.outcomes import GroupTest, Outcome, ScoreForm, is_no_accident, placed, survival_target, time_and_event
 
 
 class RiskScores(ScoreForm):
@@ -80,6 +80,21 @@ class Survival(Outcome):
         from psn.measures.concordance import concordance  # keeps numba out of reading a config
 
         return float(concordance(self.time, self.event, foretold[:, 0])[0])
+
+    def test_between(self, labels: np.ndarray, seed: int) -> GroupTest:
+        from psn.measures.logrank_groups import logrank_test  # likewise
+
+        return logrank_test(self.time, self.event, labels, seed)
+
+    def curve(self) -> pd.DataFrame:
+        from psn.measures.greenwood import kaplan_meier_curve
+
+        return kaplan_meier_curve(self.time, self.event)
+
+    def effects(self, labels: np.ndarray, covariates: np.ndarray) -> pd.DataFrame:
+        from psn.measures.hazard_ratios import hazard_ratios
+
+        return hazard_ratios(self.time, self.event, labels, covariates)
 
     def is_restated_by(self, column: pd.Series) -> bool:
         """Also if it only rises, or only falls, with the time: among everyone, or among those with an event."""
