@@ -10,6 +10,7 @@ from psn.report.kinds.survival import kaplan_meier, module_survival, predicted_t
 from psn.report.kinds.value import predicted_value
 from psn.report.network_figures import degrees, heat_map
 from psn.report.review_figures import decision_curves
+from psn.report.subtype_figures import subtype_curves, subtype_evidence, subtype_markers, subtype_nesting
 from psn.report.task_figures import fitted_task, importance, layer_worth, models, vote_weights
 from psn.results.contents import Contents
 
@@ -29,6 +30,10 @@ __all__ = [
     "predicted_time",
     "predicted_value",
     "roc",
+    "subtype_curves",
+    "subtype_evidence",
+    "subtype_markers",
+    "subtype_nesting",
     "vote_weights",
 ]
 

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
 
 import pandas as pd
 from joblib import cpu_count
@@ -26,6 +28,8 @@ from psn.readers.cells import fold
 from psn.results.validated import Validated, ValidatedTask
 from psn.store.manifest import TaskEntry
 from psn.study.samples import joined_groups
+from psn.subtypes.relevance import relevance_tables
+from psn.subtypes.verdicts import relevance_notes
 from psn.tasks.base import Task
 
 log = logging.getLogger("psn")
@@ -47,8 +51,36 @@ def _of_each_task(validating: Validating) -> Iterator[Step]:
             yield from analysis(evaluation)
 
 
+def _of_subtypes(validating: Validating) -> Iterator[Step]:
+    """The subtypes that the patients were assigned, against their outcomes. Training patients are not among them."""
+    evaluations, predictions = validating.evaluations, validating.applied.predictions
+    if "subtype" in predictions:
+        external = predictions.index[:0].append([of.tested.patients for of in evaluations.values()]).unique()
+        covariates = {name: of.covariates for name, of in evaluations.items()}
+        clinical = validating.applied.clinical.columns(dict.fromkeys(chain(*covariates.values())))
+        groups = pd.concat([pd.Series(of.tested.group, of.tested.patients) for of in evaluations.values()])
+        options = {"adjust_for": covariates, "categorical": validating.model.categorical, "seed": validating.model.seed}
+        outcomes = {name: of.tested for name, of in evaluations.items()}
+        subtypes = predictions.loc[external, "subtype"].astype(float)
+        yield Step(_subtype_tables, subtypes, outcomes, clinical, groups[~groups.index.duplicated()], options)
+
+
+def _subtype_tables(
+    subtypes: pd.Series,
+    outcomes: dict[str, Outcome],
+    clinical: pd.DataFrame,
+    groups: pd.Series,
+    options: dict[str, Any],
+) -> tables.Tables:
+    found = relevance_tables(subtypes, outcomes, clinical, groups=groups, **options)
+    sizes = ", ".join(f"{size} to subtype {name:g}" for name, size in subtypes.value_counts().sort_index().items())
+    said = [Note(f"the model assigned {sizes or 'no patient to a subtype'}; {subtypes.isna().sum()} patients got none")]
+    said += relevance_notes(found)
+    return found | {"subtype_notes": pd.DataFrame({"text": [note.text for note in said]})}
+
+
 # Each gives steps that give tables by name. All are written, and the report shows those that it has no other place for.
-ANALYSES: list[Callable[[Validating], Iterable[Step]]] = [_of_each_task]
+ANALYSES: list[Callable[[Validating], Iterable[Step]]] = [_of_each_task, _of_subtypes]
 
 
 def validate(

@@ -15,6 +15,7 @@ from psn.sharing.card import card
 from psn.sharing.file import FORMAT, upgraded
 from psn.sharing.model import SharedModel, SharedTask
 from psn.sharing.stand_in import StandIn
+from psn.sharing.subtypes import SharedSubtypes
 from psn.sharing.tables import SharedTable
 from psn.tasks.base import Task
 
@@ -53,6 +54,7 @@ def shared_model(study: Contents) -> SharedModel:
     }
     clinical = {key: value for key, value in manifest.clinical_settings.items() if key in _CLINICAL_READING}
     model = SharedModel(card={}, reading=reading, clinical_reading=clinical, layers=layers, tasks=tasks)
+    model.subtypes = SharedSubtypes.of(study, model.layers)
     model.card = card(model, manifest)
     return model
 

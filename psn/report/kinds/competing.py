@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from psn.measures.incidence import incidence_table
+from psn.measures.greenwood import incidence_curve
 from psn.measures.quantiles import equal_groups
 from psn.report import review_figures
-from psn.report.drawing import curves_figure
+from psn.report.drawing import curve_figure
 from psn.report.kinds import largest_modules
 from psn.report.task_figures import Scored, beyond_ranking, held_out, task_entry
 from psn.results.contents import Contents
@@ -35,7 +35,8 @@ def censored_columns(settings: dict[str, Any]) -> list[str]:
 
 def incidence_figure(title: str, unit: str | None, groups: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
     """Aalen–Johansen curves with 95 % bands, from each group's times and causes."""
-    return curves_figure(title, unit, groups, lambda *group: pd.DataFrame(incidence_table(*group)), "incidence")
+    curves = {name: incidence_curve(*group) for name, group in groups.items() if len(group[0])}
+    return curve_figure(title, unit, "cumulative incidence", curves, range(len(curves)))
 
 
 def _unit(study: Scored, task: str) -> str | None:

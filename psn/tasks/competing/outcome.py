@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psn.outcomes import Outcome, ScoreForm, cause_specific, competing_target, placed
+from psn.outcomes import GroupTest, Outcome, ScoreForm, cause_specific, competing_target, placed
 from psn.tasks.survival.outcome import RiskScores, Survival
+
+_FEW_EVENTS = 10  # expected in a group
 
 
 class CauseScores(ScoreForm):
@@ -80,6 +82,27 @@ class Competing(Outcome):
 
     def concordance(self, foretold: np.ndarray) -> float:
         return self.time_to(1).concordance(foretold)
+
+    def test_between(self, labels: np.ndarray, seed: int) -> GroupTest:
+        """Gray's test. Its chi-square p is wrong for a small group, which gets a permutation p."""
+        from psn.measures.gray import gray_test  # reading a config does not wait for SciPy
+        from psn.measures.permutation import permutation_test
+
+        def statistic(rows: np.ndarray) -> np.ndarray:
+            return np.array([gray_test(self.time, self.cause, row).chi_square for row in rows])
+
+        if np.bincount(labels).min() * np.mean(self.cause == 1) < _FEW_EVENTS:
+            return permutation_test("Gray", statistic, labels, seed)
+        test = gray_test(self.time, self.cause, labels)
+        return GroupTest("Gray", test.chi_square, test.p)
+
+    def curve(self) -> pd.DataFrame:
+        from psn.measures.greenwood import incidence_curve
+
+        return incidence_curve(self.time, self.cause)
+
+    def effects(self, labels: np.ndarray, covariates: np.ndarray) -> pd.DataFrame:
+        return self.time_to(1).effects(labels, covariates).assign(measure="cause_specific_hazard_ratio")
 
     def is_restated_by(self, column: pd.Series) -> bool:
         """If it restates the time to either cause or to the first of them, or is fixed by the cause."""
