@@ -170,3 +170,31 @@ def test_a_layer_of_another_name_is_matched_only_on_request(big):
         run(config)
     scores = c_index(run(config | {"references": {"big": {"path": big[0] / "model.json", "layers": {"rna": "array"}}}}))
     assert scores["vote"] > scores["no_reference"]
+
+
+@pytest.mark.parametrize("kind", ["value", "competing", "label"])
+def test_every_kind_is_shared_validated_and_borrowed(kind, tmp_path):
+    def of_kind(config):
+        table, genes = config["clinical"]["path"], config["layers"]["rna"]
+        signal = genes[GENES[10:30]].sum(axis=1) / genes[GENES[10:30]].sum(axis=1).std()
+        table["amount"] = 5 * (signal - signal.mean()) + np.random.default_rng(0).normal(100, 3, len(table))
+        table["class"] = np.where(table["amount"] > 100, "high", "low")
+        table["cause"] = np.where(table["event"], 1, np.arange(len(table)) % 2 * 2)
+        timed = {"time": "time", "event": "cause", "event_value": 1, "competing": [2], "horizons": [0.5]}
+        tasks = {"value": {"value": "amount"}, "competing": timed, "label": {"label": "class"}}
+        return config | {"tasks": {"task": tasks[kind]}}
+
+    study, new = run(of_kind(cohort(400, 0))), of_kind(cohort(300, 9000))
+    study.export(tmp_path / "model.json", model=True)
+    model, tables = psn.open(tmp_path / "model.json"), (new["layers"], new["clinical"]["path"])
+    whole, (shared, reasons) = study.predict(*tables), model.explain(*tables)
+    column = {"value": "task_upper", "competing": "task_incidence_0.5", "label": "task_prob_high"}[kind]
+    assert (shared[column] - whole[column]).abs().mean() < 0.25 * whole[column].std()
+    explained = shared["task_risk" if kind == "competing" else "task_score"]
+    np.testing.assert_allclose(reasons.groupby("sample_id")["contribution"].sum(), explained, atol=1e-8)
+    for locked in (study, model):
+        found = locked.validate(*tables, compare_with=["age"], by=["age"])
+        assert (found.result("comparisons").set_index("baseline").loc[["clinical", "age"], "lower"] > 0).all()
+    found.write(tmp_path / "validation")
+    gains = run(of_kind(local(tmp_path / "model.json"))).result("comparisons").set_index("baseline")
+    assert gains.loc["no_reference", "difference"] > 0.02

@@ -34,6 +34,7 @@ def test_it_predicts_nearly_what_the_store_does(fitted, exported):
     assert 0.7 < np.polyfit(shared["os_risk"], whole["os_risk"], 1)[0] < 1.4
     assert (shared["os_survival_730"] - whole["os_survival_730"]).abs().mean() < 0.06
     assert (shared["subtype_label"] == whole["subtype_label"]).mean() > 0.85
+    assert (shared["subtype"] == whole["subtype"]).fillna(False).mean() > 0.85
     assert (shared["layers_used"] == whole["layers_used"]).all()
 
 
@@ -188,7 +189,10 @@ def rewritten(text, change):
         (lambda text: text.replace('"patients": ', '"patients": 1', 1), "checksum"),
         (lambda text: "[]", "no model file"),
         (lambda text: text.replace('"format": 1', '"format": 99'), "Update psn"),
-        (lambda text: rewritten(text, lambda own: own["tasks"]["os"]["vote"]["covariance"].pop()), "differ in size"),
+        (
+            lambda text: rewritten(text, lambda own: own["tasks"]["os"]["vote"]["covariances"][0].pop()),
+            "differ in size",
+        ),
         (lambda text: rewritten(text, lambda own: own["tasks"]["os"].update(kind="os.system")), "knows no task"),
         (lambda text: rewritten(text, lambda own: own["tasks"]["os"]["vote"].update(calibration={})), "damaged at"),
     ],
@@ -245,6 +249,7 @@ def test_it_is_validated_as_a_store_is(fitted, exported, tmp_path):
     scores = found.metrics.query("task == 'os' and measure == 'c_index'").set_index("model")["value"]
     assert list(scores.index) == ["vote", "clinical"]
     assert scores["vote"] == pytest.approx(fitted[0].result("shared_model")["shared"][0])
+    assert found.result("subtype_outcomes").set_index("task").loc["subtype", "p"] < 0.01
     found.write(tmp_path)
     assert "holds no patients" in (tmp_path / "report.html").read_text()
     fewer = {"expression": layers["expression"].iloc[:, :40]}

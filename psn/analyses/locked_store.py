@@ -72,7 +72,7 @@ class LockedStore:
         if not all(task.baselines for task in self.fit.tasks.values()):
             notes.append(Note(_NO_BASELINES, "warning"))
         inputs = self._inputs(new, nodes, layers, training, predictor)
-        return Applied(new.clinical, layers, job[predicted], held_out, inputs, in_training, notes)
+        return Applied(new.clinical, layers, new.with_subtypes(job[predicted]), held_out, inputs, in_training, notes)
 
     def _held_out(self, new: Newcomers, predictor: Part) -> dict[str, dict[str, Step]]:
         everyone, steps = Step.given(new.facts.index), {}

@@ -1,7 +1,7 @@
 """Another cohort's model as a voter."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -98,13 +98,15 @@ class ReferenceVoter(Voter):
         return list(self.spec.borrowed)
 
     def contributions(
-        self, inputs: Sequence[Input], patients: pd.Index, direction: np.ndarray
+        self, inputs: Sequence[Input], patients: pd.Index, directions: Mapping[str, np.ndarray]
     ) -> Iterator[tuple[str, str, pd.Index, np.ndarray]]:
         if self.model is None:
             return
         for term, table in self._tables(inputs, patients).items():
+            if term not in directions:
+                continue
             borrowed, given = self.spec.borrowed[term], self._given(inputs, term).columns
-            values = self._columns(term, table) * (direction @ borrowed.coefficients.T)
+            values = self._columns(term, table) * (directions[term] @ borrowed.coefficients.T)
             if values.shape[1] > table.shape[1]:
                 values = values.sum(axis=1, keepdims=True)
             found = pd.DataFrame(values, columns=table.columns)

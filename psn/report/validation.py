@@ -20,7 +20,7 @@ from psn.settings import listed
 
 _WRITTEN = ".psn-validation"  # lists the files that the next validation into the folder may replace
 _SHOWN_ELSEWHERE = {"metrics", "comparisons", "predictions", "notes", "inputs", "recalibration"}
-_TOO_LONG = {"survival_curves", "calibration_curves", "decision_curves", "recalibrated_predictions"}
+_TOO_LONG = {"subtype_curves", "survival_curves", "calibration_curves", "decision_curves", "recalibrated_predictions"}
 
 
 class Validation(Validated):

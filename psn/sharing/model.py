@@ -11,6 +11,7 @@ from psn.pipeline.parts import CLINICAL
 from psn.prepare.layer import Profiles
 from psn.settings import Settings, key
 from psn.sharing.stand_in import Design, StandIn, designs_of, z_scores
+from psn.sharing.subtypes import SharedSubtypes
 from psn.sharing.tables import SharedTable
 from psn.tasks.base import Task
 from psn.tasks.kinds import TASKS
@@ -55,6 +56,15 @@ class SharedModel(Settings):
     clinical_reading: dict[str, Any] = key("Likewise for the clinical table.")
     layers: dict[str, SharedTable]
     tasks: dict[str, SharedTask]
+    subtypes: SharedSubtypes | None = None
+
+    @model_validator(mode="after")
+    def _can_assign(self) -> Self:
+        if self.subtypes:
+            if not self.subtypes.layers.keys() <= self.layers.keys():
+                raise ValueError("its subtypes are of layers that it lacks")
+            self.subtypes.assigner(self.layers)
+        return self
 
     @property
     def covariates(self) -> list[str]:

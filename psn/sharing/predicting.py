@@ -10,12 +10,13 @@ from psn.pipeline import batch_check
 from psn.pipeline.missing import Missing, count_missing
 from psn.pipeline.new_tables import Arranging, NewTables, check_can_adapt, check_counts, everyone_in, read_new_tables
 from psn.pipeline.parts import CLINICAL
-from psn.pipeline.predictions import Prediction, predicted, tabulate
+from psn.pipeline.predictions import Prediction, assign_subtypes, predicted, tabulate
 from psn.pipeline.reasons import InputReasons, Reasons, input_label
 from psn.prepare.layer import Profiles
 from psn.readers.settings import Source
 from psn.sharing.model import SharedModel, designs, tables_of
 from psn.sharing.stand_in import Design, StandIn
+from psn.sharing.subtypes import SharedSubtypes
 from psn.tasks.scores import Scores, layers_of
 
 
@@ -66,18 +67,26 @@ class SharedPredictions:
             if not (shared := self.model.layers[name]).levels:
                 shares = self.model.weight_shares(name)
                 outputs.append((name, count_missing({"shares": shares, "usual": np.array(shared.gap_share)}, profiles)))
-        return tabulate([name for name, _ in outputs], self.flags, self.facts, *(output for _, output in outputs))
+        table = tabulate([name for name, _ in outputs], self.flags, self.facts, *(output for _, output in outputs))
+        return table.join(self._subtypes(self.model.subtypes)) if self.model.subtypes else table
+
+    def _subtypes(self, shared: SharedSubtypes) -> pd.DataFrame:
+        found = assign_subtypes(
+            shared.assigner(self.model.layers), list(self.layers), self.flags, self.facts, *self.layers.values()
+        )
+        return found.astype({"subtype": "Int64"}).rename(columns={"confidence": "subtype_confidence"})
 
     def reasons(self, task: str) -> Reasons:
         shared, found = self.model.tasks[task], self._designs(task)
         vote = shared.vote.vote(shared.task)
         columns = self.prediction(task).columns
-        (pulls,), direction = vote.pulls([self.scores(task, shared.vote)], columns), vote.direction(columns)
+        (pulls,) = vote.pulls([self.scores(task, shared.vote)], columns)
         parts: dict[str, list[tuple[pd.DataFrame, pd.DataFrame, np.ndarray]]] = {}
         for term, pull in pulls.items():
             design = found[term]
             scores = pd.DataFrame(design.values, design.patients).reindex(self.patients, fill_value=0)
-            values = scores * pull.multiplier[:, None] * (direction @ shared.vote.coefficients(term, design.columns).T)
+            slopes = pull.direction @ shared.vote.coefficients(term, design.columns).T
+            values = scores * pull.multiplier[:, None] * slopes
             if layers_of(term):
                 values, scores = (table.set_axis(design.columns, axis=1) for table in (values, scores))
             else:  # one row for a covariate, whatever its columns

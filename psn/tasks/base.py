@@ -108,8 +108,8 @@ class Task(Settings):
         """The last step of a fitted stacked vote, without any one patient's outcome."""
         raise NotImplementedError
 
-    def calibrated_vote(self, stack: "Stack", calibration: dict[str, Any]) -> "Vote":
-        """A vote that can predict, from a fitted stack and the fields of a `calibration`."""
+    def calibrated_vote(self, stacks: Sequence["Stack"], calibration: dict[str, Any]) -> "Vote":
+        """A vote that can predict, from its fitted `Vote.stacks` and the fields of a `calibration`."""
         raise NotImplementedError
 
     def mismatch(self, reference: Any, training: Any) -> str | None:

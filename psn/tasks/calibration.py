@@ -1,10 +1,24 @@
 """What the kinds of task have in common when they share the last step of a vote without any patient's outcome."""
 
-import numpy as np
+from typing import Annotated
 
+import numpy as np
+from pydantic import AfterValidator, Field, NonNegativeFloat
+
+from psn.measures.curves import StepFunction
 from psn.settings import Settings
 
 FEWEST_BEHIND = 5  # patients behind any shared number
+
+
+def _rising(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    if (np.diff(points, axis=0) < 0).any():
+        raise ValueError("its times and cumulative hazards must rise")
+    return points
+
+
+# Times, each with the cumulative hazard of a patient whose risk is 0. It is straight between them.
+HazardPoints = Annotated[list[tuple[NonNegativeFloat, NonNegativeFloat]], Field(min_length=2), AfterValidator(_rising)]
 
 
 class VoteCalibration(Settings):
@@ -17,6 +31,11 @@ def rounded(value: float, digits: int = 4) -> float:
 
 def rounded_all(values: np.ndarray, digits: int = 4) -> list[float]:
     return [rounded(value, digits) for value in np.asarray(values).tolist()]
+
+
+def hazard_points(baseline: StepFunction, time: np.ndarray, event: np.ndarray) -> list[tuple[float, float]]:
+    times = round_times(time, event)
+    return list(zip(times.tolist(), rounded_all(baseline.at(times) * (times > 0), 3), strict=True))
 
 
 def round_times(time: np.ndarray, event: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from psn.stored import Stored
 from psn.tasks.scores import Scores, layers_of
 
 _LEAST_EVIDENCE = 1.0  # a voter's z against chance, out of fold
+_UNCORRELATED = 5  # so many imagined patients draw a correlation towards zero
 _SPREAD = 0.25  # of a weight about its starting value, for all the weight and a shrinkage of one half
 _FREE = 30.0  # a spread that holds nothing back
 _KEPT_ELSEWHERE, _TRANSPORT = 0.8, 0.4  # a model's calibration slope in another cohort, and its relative spread
@@ -86,8 +87,13 @@ class Stack(Stored):
         stack.inputs_, stack.covariance_, stack.intercepts_, stack.unaided_ = inputs, covariance, intercepts, 1.0
         return stack
 
-    def fit(self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int) -> Self:
-        """With repeated folds, `voters` and `loss` hold each patient several times; `patients` is their rows."""
+    def fit(
+        self, voters: Sequence[Scores], loss: Loss, outputs: int, patients: int, tails: float | None = None
+    ) -> Self:
+        """With repeated folds, `voters` and `loss` hold each patient several times; `patients` is their rows.
+
+        With `tails`, the weights' prior is Student's t with so many degrees of freedom, and otherwise normal.
+        """
         terms = _usable_terms(voters)
         self.centres_ = [{term: _mean(values) for term, values in voter.items()} for voter in terms]
         totals = np.zeros((len(voters), patients, outputs))
@@ -101,7 +107,7 @@ class Stack(Stored):
         repeats = patients / len(voters[0].patients.unique()) if voters else 1
         likelihood = _Likelihood(loss, patients, outputs, repeats)
         self.evidence_ = likelihood.evidence(totals)
-        self.weights_, self.unaided_ = self._weights(totals, likelihood), 1.0
+        self.weights_, self.unaided_ = self._weights(totals, likelihood, tails), 1.0
         if self.references:
             self._borrow(totals, likelihood)
         self._fit_covariance(voters, patients, outputs)
@@ -153,7 +159,16 @@ class Stack(Stored):
             present.sum(axis=0) == 0,
         )
 
-    def _weights(self, totals: np.ndarray, likelihood: "_Likelihood") -> np.ndarray:
+    def covariance_with(
+        self, other: "Stack", voters: Sequence[Scores], others: Sequence[Scores], patients: int
+    ) -> np.ndarray:
+        """Between this stack's inputs (rows) and those of another on the same patients. Each has one output."""
+        (sums, present), (their_sums, their_present) = (
+            stack._by_input(own, patients, 1) for stack, own in ((self, voters), (other, others))
+        )
+        return sums[:, :, 0] @ their_sums[:, :, 0].T / (present.astype(float) @ their_present.T + _UNCORRELATED)
+
+    def _weights(self, totals: np.ndarray, likelihood: "_Likelihood", tails: float | None) -> np.ndarray:
         """Of the cohort's own voters."""
         evidence, shares, groups = self.evidence_, np.array(self.shares), np.array(self.groups)
         credit = np.maximum(evidence - _LEAST_EVIDENCE, 0)
@@ -169,7 +184,7 @@ class Stack(Stored):
         weights[heard] = scale * start
         if scale and self.shrinkage < 1:
             spread = _SPREAD * scale * np.sqrt(start) * (1 - self.shrinkage) / max(self.shrinkage, 1e-6)
-            weights[heard] = likelihood.best(totals[heard], scale * start, spread)[0]
+            weights[heard] = likelihood.best(totals[heard], scale * start, spread, tails)[0]
         return weights
 
     def _borrow(self, totals: np.ndarray, likelihood: "_Likelihood") -> None:
@@ -213,7 +228,7 @@ class Stack(Stored):
         both = present.astype(float) @ present.T
         covariance = np.einsum("ipk,jpk->ij", sums, sums) / (outputs * np.maximum(both, 1))
         spread = np.sqrt(covariance.diagonal())
-        correlation = covariance * reciprocal(np.outer(spread, spread)) * both / (both + 5)
+        correlation = covariance * reciprocal(np.outer(spread, spread)) * both / (both + _UNCORRELATED)
         np.fill_diagonal(correlation, 1)
         values, vectors = np.linalg.eigh(correlation)
         self.covariance_ = (vectors * np.maximum(values, 0.02)) @ vectors.T * np.outer(spread, spread)
@@ -254,19 +269,29 @@ class _Likelihood:
     repeats: float
 
     def best(
-        self, columns: np.ndarray, start: np.ndarray, spread: np.ndarray | float = _FREE
+        self, columns: np.ndarray, start: np.ndarray, spread: np.ndarray | float = _FREE, tails: float | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Non-negative weights under a normal prior about `start`, and the intercepts."""
+        """Non-negative weights under a prior about `start`, and the intercepts."""
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
             weights, intercepts = np.split(point, [len(columns)])
             value, gradient = self.loss(np.tensordot(weights, columns, 1) + intercepts)
             gradient, departure = gradient / self.repeats, (weights - start) / spread
-            slope = np.r_[np.tensordot(columns, gradient, 2) + departure / spread, gradient.sum(axis=0)]
-            return value / self.repeats + departure @ departure / 2, slope
+            cost, pull = departure @ departure / 2, departure
+            if tails:
+                cost = (tails + 1) / 2 * np.log1p(departure**2 / tails).sum()
+                pull = (tails + 1) * departure / (tails + departure**2)
+            slope = np.r_[np.tensordot(columns, gradient, 2) + pull / spread, gradient.sum(axis=0)]
+            return value / self.repeats + cost, slope
 
         bounds = [(0, None)] * len(columns) + [(None, None)] * self.outputs
-        point = optimize.fmin_l_bfgs_b(objective, np.r_[start, np.zeros(self.outputs)], bounds=bounds, factr=1e3)[0]
+        # Under heavy tails there may be a second optimum, near the weights that the data alone would give.
+        origins = [start, self.best(columns, start)[0]] if tails else [start]
+        fits = (
+            optimize.fmin_l_bfgs_b(objective, np.r_[origin, np.zeros(self.outputs)], bounds=bounds, factr=1e3)
+            for origin in origins
+        )
+        point = min(fits, key=lambda fit: fit[1])[0]
         return point[: len(columns)], point[len(columns) :]
 
     def evidence(self, columns: np.ndarray) -> np.ndarray:

@@ -10,6 +10,13 @@ function element(tag, properties, ...children) {
   return node;
 }
 
+function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
+  node.append(...children);
+  return node;
+}
+
 const number = (value) => (Math.abs(value) >= 1000 ? value.toFixed(0) : String(Number(value.toPrecision(3))));
 const trimmed = (text) => (typeof text === "string" ? text.replace(/^(-?\d+\.\d{2})\d{4,}$/, "$1") : text);
 const shown = (value) => (value == null ? "" : typeof value === "number" ? number(value) : trimmed(value));
@@ -25,7 +32,7 @@ function table(header, rows) {
 // Each kind of task adds its renderer here:
 //   outcomeRows(cohort)  gives [name, read(summary)] for each row of the table of outcomes;
 //   figure(near, cohort) draws them, or gives null;
-//   describe(name, value, cohort, prediction) words one column of a prediction;
+//   describe(name, value, cohort, prediction) words one column of a prediction, or gives null to leave it out;
 //   explained names what the reasons add up to;
 //   opinion is the heading of a voter's opinion and how to show it; colourBy is the column that colours the network.
 const RENDERERS = {};
@@ -40,7 +47,7 @@ function prediction({ basis, voters, ...values }, cohort) {
   const { describe, opinion } = RENDERERS[cohort.kind];
   const heard = voters.filter((voter) => voter.share > 0).sort((a, b) => b.share - a.share).slice(0, 12);
   return [
-    table(["prediction", basis], Object.entries(values).map(([name, value]) => describe(name, value, cohort, values))),
+    table(["prediction", basis], Object.entries(values).map(([name, value]) => describe(name, value, cohort, values)).filter(Boolean)),
     table(["voter", "share", opinion.heading], heard.map((voter) => [voter.voter, percent(voter.share), opinion.show(voter.opinion)])),
   ];
 }
@@ -72,15 +79,17 @@ function patientPanel(page, link = (id) => id) {
   const features = (layer) => Object.entries(layer?.features ?? {}).map(([name, side]) => name + (side === "high" ? "↑" : "↓")).join(" ");
   const wide = (...cells) => element("div", { className: "wide" }, table(...cells));
   const flags = page.flags.filter((flag) => !flag.startsWith("median_not_reached"));  // the prediction says that
+  const subtypeColumn = (cell) => ("subtype" in page ? [cell] : []);
   const ranks = Object.entries(page.percentiles).filter(([, value]) => value != null);
   return [
     element("h3", { id: "patient" }, `Patient ${page.patient}`),
     quiet(Object.entries(page.facts).map(([name, value]) => `${name}: ${trimmed(value) ?? "unknown"}`).join(" · ")),
+    "subtype" in page && element("p", { id: "subtype" }, page.subtype ? `Subtype ${page.subtype}, with confidence ${percent(page.subtype_confidence)}.` : "No subtype."),
     flags.length > 0 && element("p", { className: "flag" }, `Flags: ${flags.map(words).join("; ")}`),
     element("h4", {}, `Nearest patients in ${page.network}`),
     wide(
-      ["patient", "edge", ...layers, ...facts].map(words),
-      page.neighbors.map((own) => [link(own.sample_id), own.similarity, ...layers.map((name) => own.layers[name]?.similarity), ...Object.values(own.facts)]),
+      ["patient", "edge", ...layers, ...subtypeColumn("psn subtype"), ...facts].map(words),
+      page.neighbors.map((own) => [link(own.sample_id), own.similarity, ...layers.map((name) => own.layers[name]?.similarity), ...subtypeColumn(own.subtype), ...Object.values(own.facts)]),
     ),
     quiet("“Edge” is the weight in this network. Each layer’s column is the similarity in that layer alone."),
     Object.entries(page.neighbourhood_outcomes).map(([task, near]) => [

@@ -9,7 +9,7 @@ import pandas as pd
 
 from psn.measures.curves import cumulative_hazard, kaplan_meier
 from psn.measures.scores import risk_scores
-from psn.outcomes import Outcome, ScoreForm, is_no_accident, placed, survival_target, time_and_event
+from psn.outcomes import GroupTest, Outcome, ScoreForm, follows, placed, survival_target, time_and_event
 
 
 class RiskScores(ScoreForm):
@@ -81,17 +81,27 @@ class Survival(Outcome):
 
         return float(concordance(self.time, self.event, foretold[:, 0])[0])
 
+    def test_between(self, labels: np.ndarray, seed: int) -> GroupTest:
+        from psn.measures.logrank_groups import logrank_test  # likewise
+
+        return logrank_test(self.time, self.event, labels, seed)
+
+    def curve(self) -> pd.DataFrame:
+        from psn.measures.greenwood import kaplan_meier_curve
+
+        return kaplan_meier_curve(self.time, self.event)
+
+    def effects(self, labels: np.ndarray, covariates: np.ndarray) -> pd.DataFrame:
+        from psn.measures.hazard_ratios import hazard_ratios
+
+        return hazard_ratios(self.time, self.event, labels, covariates)
+
     def is_restated_by(self, column: pd.Series) -> bool:
         """Also if it only rises, or only falls, with the time: among everyone, or among those with an event."""
         numbers = pd.to_numeric(column[self.patients], errors="coerce").to_numpy(float)
-        for among in (~np.isnan(numbers), ~np.isnan(numbers) & self.event):
-            for values in (numbers[among], -numbers[among]):
-                # Ties in time are put in order too, so only their distinct times count against accident.
-                order = np.lexsort([values, self.time[among]])
-                first = np.unique(self.time[among][order], return_index=True)[1]
-                if (np.diff(values[order]) >= 0).all() and is_no_accident(pd.factorize(values[order][first])[0]):
-                    return True
-        return super().is_restated_by(column)
+        known = ~np.isnan(numbers)
+        is_monotone = any(follows(numbers[among], self.time[among]) for among in (known, known & self.event))
+        return is_monotone or super().is_restated_by(column)
 
     def permuted(self, order: np.ndarray) -> Self:
         """Each patient gets another's time and event."""
