@@ -204,7 +204,7 @@ def nodes_and_links(graph: Any) -> tuple[pd.Index, sparse.coo_array]:
 
 
 def _matrix_links(matrix: Any) -> tuple[pd.Index, sparse.coo_array]:
-    shape = getattr(matrix, "shape", ())
+    shape: tuple[int, ...] = getattr(matrix, "shape", ())
     is_frame = isinstance(matrix, pd.DataFrame)
     if len(shape) != 2 or shape[0] != shape[1] or (is_frame and set(matrix.index) != set(matrix.columns)):
         raise InputError(

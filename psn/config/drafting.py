@@ -20,6 +20,7 @@ from psn.files import replacing
 from psn.prepare.layer import PreparedLayer
 from psn.readers import cbioportal, sample_files
 from psn.readers.delimited import plain_suffix
+from psn.readers.edges import read_entries
 from psn.readers.layers import Layer, LayerFile
 from psn.readers.settings import IdSettings, TableSettings
 from psn.readers.text import TextFile, TextTable
@@ -48,6 +49,7 @@ class Candidate:
     options: dict[str, Any]
     clinical: TextTable | None = None
     layer: LayerFile | None = None
+    network: list[str] | None = None  # the IDs in a square matrix or an edge list
     problem: str = ""
 
     @property
@@ -60,15 +62,18 @@ def write_config(paths: Sequence[Path], output: Path) -> str:
         raise InputError(f"{output} exists already. Choose another name, or delete it first.")
     candidates = [own for forms in tables_in(paths) for own in _first_usable(forms)]
     layers = [own for own in candidates if own.layer]
+    labelled = [own for own in candidates if own.layer or own.network]
 
     def merit(own: Candidate) -> tuple[bool, int]:
-        matched = any(_matched(IdSettings(**rule), own.patients, layers) for rule in _ID_RULES)
+        matched = any(_matched(IdSettings(**rule), own.patients, labelled) for rule in _ID_RULES)
         return matched, clinical_words(own.clinical.cells.columns if own.clinical else [])
 
     clinic = max((own for own in candidates if own.clinical), key=merit, default=None)
     patients = clinic.patients if clinic else []
-    rule = max(_ID_RULES, key=lambda rule: _matched(IdSettings(**rule), patients, layers))
-    layer_lines = list(_layer_lines(layers, rule, patients, output))
+    rule = max(_ID_RULES, key=lambda rule: _matched(IdSettings(**rule), patients, labelled))
+    names = set[str]()
+    layer_lines = list(_layer_lines(layers, rule, patients, output, names))
+    layer_lines += [line for own in candidates if own.network for line in _network_lines(own, rule, output, names)]
     if not layer_lines:
         found = " ".join(own.problem for own in candidates if own.problem and own is not clinic)
         raise InputError(f"Found no table of numbers to use as a layer in {examples(paths)}. {found}".strip())
@@ -110,6 +115,8 @@ def _read(options: dict[str, Any]) -> Candidate:
         if is_one_table and sample_files.is_one_sample(table):
             return Candidate(options, problem=f"{path}, which is one sample's file. Give the folder of all of them.")
         file = None if is_study else LayerFile(table, "")
+        if file and file.is_network:
+            return Candidate(options, network=read_entries(table, "", file.where).rows)
         is_one_table = is_one_table and not (file and file.grid.assembled)
         width = len(file.grid.header) if file else 0
         if file and (
@@ -190,16 +197,15 @@ def _clinical_entry(options: dict[str, Any]) -> tuple[dict[str, Any], Proposal]:
 
 def _matched(rule: IdSettings, patients: list[str], layers: list[Candidate]) -> int:
     known = set(map(rule.apply, patients))
-    return sum(
-        len(known.intersection(map(rule.apply, own.layer.ids("rows") | own.layer.ids("columns"))))
-        for own in layers
-        if own.layer
-    )
+    labels = (own.layer.ids("rows") | own.layer.ids("columns") if own.layer else own.network or [] for own in layers)
+    return sum(len(known.intersection(map(rule.apply, own))) for own in labels)
 
 
-def _layer_lines(layers: list[Candidate], rule: dict[str, Any], patients: list[str], output: Path) -> Iterator[str]:
+def _layer_lines(
+    layers: list[Candidate], rule: dict[str, Any], patients: list[str], output: Path, names: set[str]
+) -> Iterator[str]:
     """A layer that turns out to be unusable is taken out of its candidate, with the reason."""
-    ids, names = IdSettings(**rule), set[str]()
+    ids = IdSettings(**rule)
     known = set(map(ids.apply, patients))
     for own in layers:
         assert own.layer
@@ -214,16 +220,28 @@ def _layer_lines(layers: list[Candidate], rule: dict[str, Any], patients: list[s
         except InputError as error:
             own.layer, own.problem = None, str(error)
             continue
-        name = _layer_name(options)
-        while name in names | {"fused", "pathways"}:
-            name += "_2"
-        names.add(name)
+        name = _free_name(options, names)
         shared = len(known.intersection(values.index))
         size = f"{values.index.nunique()} patients × {values.shape[1]} features"
         size += f"; {shared} in the clinical table" if known else ""
         options |= ({} if file.grid.assembled else {"patients": axis}) | ({"ids": rule} if rule else {}) | duplicates
         lines = [f"  {_quoted(name)}:  # {size}.{doubt}", *_entry(options, output, "    ")]
         yield from (f"# {line}" for line in lines) if known and not shared and len(layers) > 1 else lines
+
+
+def _network_lines(found: Candidate, rule: dict[str, Any], output: Path, names: set[str]) -> list[str]:
+    options = found.options | ({"ids": rule} if rule else {}) | {"similarity": "precomputed"}
+    remark = f"between {len(found.network or [])} patients. For distances or correlations, add `given_as`."
+    return [f"  {_quoted(_free_name(options, names))}:  # similarities {remark}", *_entry(options, output, "    ")]
+
+
+def _free_name(options: dict[str, Any], names: set[str]) -> str:
+    """Which is added to the `names` that are taken."""
+    name = _layer_name(options)
+    while name in names | {"fused", "pathways"}:
+        name += "_2"
+    names.add(name)
+    return name
 
 
 def _with_repeats_settled(file: LayerFile, axis: str) -> tuple[pd.DataFrame, dict[str, str]]:

@@ -17,8 +17,10 @@ from psn.config.presets import overlay, presets
 from psn.config.schema import FUSED, PATHWAYS, Config
 from psn.errors import InputError, Problems, suggestion
 from psn.readers.cells import fold
-from psn.readers.cohort_settings import LayerSettings
+from psn.readers.cohort_settings import LayerSettings, PrepareSettings
 from psn.readers.settings import is_path
+
+_OF_FEATURES = (*PrepareSettings.model_fields, "columns", "batch", "batch_covariates", "pathways")
 
 
 def load_config(source: str | Path | Mapping[str, Any], preset: str | None, problems: Problems) -> tuple[Config, Fault]:
@@ -134,6 +136,12 @@ def _resolve_layers(config: Config, fault: Fault) -> None:
         place = ["layers", name, "reduction"] if "reduction" in given else ["prepare", "reduction"]
         layer = config.layers[name] = LayerSettings.model_validate(overlay(shared, given) | {"path": layer.path})
         layer.reduction = checked_reduction(layer.reduction, place, fault)
+        if layer.is_precomputed:
+            if misplaced := [key for key in given if key in _OF_FEATURES]:
+                raise fault(["layers", name, misplaced[0]], "a precomputed layer has no features. Leave this key out.")
+            layer.reduction = {"name": "none"}  # the study's `prepare` is for the other layers
+        elif layer.given_as != "auto":
+            raise fault(["layers", name, "given_as"], "that is for a layer with `similarity: precomputed`.")
 
 
 def _check_tasks(config: Config, fault: Fault, problems: Problems) -> None:

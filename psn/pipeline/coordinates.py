@@ -1,4 +1,4 @@
-"""A precomputed layer's frozen preparation: its similarities to the nodes, and coordinates for whatever reads columns."""
+"""A precomputed layer's frozen preparation: its similarities to the nodes, and coordinates for models of columns."""
 
 from typing import Self
 
@@ -7,18 +7,17 @@ import pandas as pd
 from scipy import sparse
 
 from psn.errors import InputError
-from psn.featurizers._eigen import largest_eigenpairs
 from psn.graph import PatientGraph, as_sparse
 from psn.limits import is_large
-from psn.models._factors import slow_modes
 from psn.nearest import entry_rows, weighted, with_entries
 from psn.networks.pairs import Similarities
 from psn.networks.precomputed import AXIS, LinkedProfiles, is_dense
 from psn.notes import Note
-from psn.scaling import reciprocal
 from psn.stored import Stored
 
 _MOST_AXES = 32
+_ROUNDS, _MOST_PRODUCTS = 5, 40
+_GROWTH = 7  # the logarithm of how much one round may amplify, so that single precision keeps the vectors apart
 _UNLIKE, _UNUSABLE = 2, 10  # times the greatest similarity between two nodes
 
 
@@ -88,17 +87,41 @@ class PreparedSimilarities(Stored):
 
 def _axes(graph: PatientGraph, seed: int) -> np.ndarray:
     """Eigenvectors of the normalised modularity matrix, scaled so that the coordinates vary as kernel PCA's do."""
+    from psn.featurizers._eigen import largest_eigenpairs  # a prediction does not wait for the featurizers
+
     weights, degree = as_sparse(graph.adjacency), graph.degree
+    # What is added to the degrees keeps a few stray patients from taking the first axes (Qin and Rohe, 2013).
+    scale, count = 1 / np.sqrt(degree + degree.mean() / 10), min(_MOST_AXES, max(len(graph) // 5, 2))
+    matrix = weighted(weights, scale[entry_rows(weights)] * scale[weights.indices])
+    expected = scale * degree / np.sqrt(degree.sum())
     if is_large(len(graph)) and not is_dense(weights):
-        basis = slow_modes(graph, seed)[:, -2::-1]  # the slowest is the constant
-        strengths = np.einsum("ij,ij->j", basis, weights @ basis)
+        strengths, vectors = _filtered_eigenpairs(matrix, expected, count, seed)
     else:
-        # Added to the degrees, the mean keeps a few stray patients from taking the first axes (Qin and Rohe, 2013).
-        scale = 1 / np.sqrt(degree + degree.mean())
-        matrix = weighted(weights, scale[entry_rows(weights)] * scale[weights.indices]).toarray()
-        matrix -= np.outer(scale * degree, scale * degree / degree.sum())
-        strengths, vectors = largest_eigenpairs(matrix, min(_MOST_AXES, max(len(graph) // 5, 2)))
-        basis = scale[:, None] * vectors
-    kept = max(np.count_nonzero(strengths > 1e-6 * np.abs(strengths).max()), 1)
-    basis = basis[:, :kept] * reciprocal(np.sqrt(np.maximum(np.abs(strengths[:kept]), 1e-9)))
-    return basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(kept)]) * np.sqrt(degree.sum())
+        strengths, vectors = largest_eigenpairs(matrix.toarray() - np.outer(expected, expected), count)
+    kept = max(int(np.count_nonzero(strengths > 1e-6 * np.abs(strengths).max())), 1)
+    axes = scale[:, None] * vectors[:, :kept] * np.sqrt(degree.sum() / np.maximum(np.abs(strengths[:kept]), 1e-9))
+    return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(kept)])
+
+
+def _filtered_eigenpairs(
+    matrix: sparse.csr_array, expected: np.ndarray, count: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """About the largest of ``matrix − expected · expectedᵀ``, by Chebyshev-filtered subspace iteration.
+
+    In a large graph of neighbours they lie so close that Lanczos's method may take minutes. This takes a bounded time.
+    """
+    matrix, expected = matrix.astype(np.float32), expected.astype(np.float32)
+
+    def product(block: np.ndarray) -> np.ndarray:
+        return matrix @ block - np.outer(expected, expected @ block)
+
+    vectors, cutoff = np.random.default_rng(seed).standard_normal((len(expected), count + 8), np.float32), 0.0
+    for _ in range(_ROUNDS):
+        centre, radius = (cutoff - 1) / 2, (cutoff + 1) / 2  # of the eigenvalues that are damped
+        before, vectors = vectors, (product(vectors) - centre * vectors) / radius
+        for _ in range(int(min(_GROWTH / np.arccosh((1 - centre) / radius), _MOST_PRODUCTS))):
+            before, vectors = vectors, 2 / radius * (product(vectors) - centre * vectors) - before
+        vectors = np.linalg.qr(vectors)[0]
+        values, rotation = np.linalg.eigh(vectors.T @ product(vectors))
+        vectors, cutoff = vectors @ rotation, float(np.clip(values[0], 0, 0.999))
+    return values[: -count - 1 : -1].astype(float), vectors[:, : -count - 1 : -1].astype(float)

@@ -9,9 +9,12 @@ from psn import registry
 from psn.errors import InputError
 from psn.networks.fusion import MeanFusion, SimilarityNetworkFusion
 from psn.networks.inference import LayerNetwork, Network
+from psn.networks.pairs import Similarities
+from psn.networks.precomputed import LinkedProfiles, PrecomputedNetwork
 from psn.networks.settings import FusionSettings, NetworkSettings
 from psn.notes import Note
 from psn.outcomes import Outcome
+from psn.pipeline.coordinates import PreparedSimilarities
 from psn.prepare.batches import BatchCorrection
 from psn.prepare.depth import DepthNormalization
 from psn.prepare.layer import PreparedLayer, Profiles
@@ -35,6 +38,10 @@ def fit_layer(name: str, options: dict[str, Any], table: pd.DataFrame) -> Prepar
             f"{name}: no feature is left ({'; '.join(map(str, layer.notes_))}). Check the file and the filters."
         )
     return layer
+
+
+def fit_similarities(name: str, are_distances: bool, seed: int, given: Similarities) -> PreparedSimilarities:
+    return PreparedSimilarities(name, are_distances).fit(given, seed)
 
 
 def fit_batches(name: str, factors: list[str], covariates: list[str], *inputs: Any) -> BatchCorrection:
@@ -62,6 +69,8 @@ def fit_reduction(plugin: dict[str, Any], profiles: Profiles, outcome: Outcome |
 
 
 def fit_network(settings: NetworkSettings, profiles: Profiles) -> Network:
+    if isinstance(profiles, LinkedProfiles):
+        return PrecomputedNetwork().fit(profiles, settings)
     return LayerNetwork().fit(profiles, settings)
 
 

@@ -44,8 +44,12 @@ def read_new_tables(
     trained_clinical: Trained,
     features: Mapping[str, pd.Index],
     arranged: Arranging | None = None,
+    nodes: pd.Index | None = None,
 ) -> NewTables:
-    """`features` are those that each given layer had in training. The clinical table is `arranged` first."""
+    """`features` are the columns that each given layer had in training. The clinical table is `arranged` first.
+
+    A precomputed layer also needs the graph's `nodes`.
+    """
     text = None
     if clinical is not None:
         text = TextFile(
@@ -65,7 +69,7 @@ def read_new_tables(
     found = NewTables(listed if text else None, {}, {})
     for name in layers:
         settings, file = opened.pop(name)  # which frees the file's memory
-        found.layers[name] = read_layer(settings, *file, listed, choice, features[name])
+        found.layers[name] = read_layer(settings, *file, listed, choice, features[name], nodes)
         found.where[name] = describe(settings.path, name)
         if len(listed.cells):
             check_ids(found.layers[name].values.index, found.where[name], listed.cells.index, "the clinical table")

@@ -12,9 +12,10 @@ from psn.engine.workspace import Workspace
 from psn.errors import InputError, suggestion
 from psn.explain import sheets
 from psn.explain.lookup import Sheets
+from psn.networks.pairs import Similarities
 from psn.pipeline import batch_check, sheet_steps
 from psn.pipeline.new_tables import check_can_adapt, check_counts, everyone_in, read_new_tables
-from psn.pipeline.parts import CLINICAL, Part, Patients, batches_of
+from psn.pipeline.parts import CLINICAL, Part, Patients, batches_of, similarities_of
 from psn.pipeline.reasons import Reasons, reasons_step
 from psn.prepare import adaptation
 from psn.prepare.depth import are_whole
@@ -48,6 +49,7 @@ class Newcomers:
         self.store, self.manifest = store, manifest
         nobody = pd.DataFrame(index=pd.Index([], name="sample_id"))
         self.tables = dict.fromkeys([CLINICAL, *manifest.layers, *map(batches_of, manifest.layers)], nobody)
+        self.tables |= dict.fromkeys(map(similarities_of, manifest.layers), Similarities.of_nobody())
         self.flags: dict[str, pd.Index] = {}
         self.as_read: dict[str, pd.DataFrame] = {}
         self._read(layers, clinical, adapt)
@@ -76,12 +78,15 @@ class Newcomers:
         known = {name: self.store.load(self.manifest.layer(name).step) for name in layers}
         trained = self.manifest.layer_settings, self.manifest.clinical_settings
         features = {name: table.columns for name, table in known.items()}
-        new = read_new_tables(layers, clinical, *trained, features, self.take_covariates)
+        nodes = self.store.load(self.manifest.nodes)
+        new = read_new_tables(layers, clinical, *trained, features, self.take_covariates, nodes)
         for name, layer in new.layers.items():
             self.tables[name] = self.as_read[name] = layer.values
             self.tables[batches_of(name)] = layer.annotations
-            if self.manifest.layer_settings[name]["similarity"] != "gower":
-                training = known[name][known[name].index.isin(self.store.load(self.manifest.nodes))]
+            if layer.similarities:  # which have no features to shift or adapt
+                self.tables[similarities_of(name)] = layer.similarities
+            elif self.manifest.layer_settings[name]["similarity"] != "gower":
+                training = known[name][known[name].index.isin(nodes)]
                 (self._adapt if adapt else self._check)(name, training, new.where[name])
 
     def _check(self, name: str, training: pd.DataFrame, where: str) -> None:
@@ -105,7 +110,8 @@ class Newcomers:
         )
 
     def _fitted(self, action: str, layer: str) -> Any:
-        parts = (part for network in self.manifest.networks.values() for part in network.parts)
+        parts = [part for network in self.manifest.networks.values() for part in network.parts]
+        parts += self.manifest.fit.predictor if self.manifest.fit else []
         return next((self.store.load(part.step) for part in parts if (part.action, part.name) == (action, layer)), None)
 
     def take_covariates(self, table: TextTable) -> TextTable:

@@ -28,6 +28,11 @@ def batches_of(layer: str) -> str:
     return f"{layer}/batches"
 
 
+def similarities_of(layer: str) -> str:
+    """The name of the source that holds a precomputed layer's similarities. The layer's own says only who has it."""
+    return f"{layer}/similarities"
+
+
 @dataclass(eq=False)
 class Part:
     """Something fitted, what it does to patients, and where its inputs come from.

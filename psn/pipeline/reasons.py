@@ -8,6 +8,7 @@ import pandas as pd
 
 from psn.engine.steps import Step
 from psn.nearest import row_blocks
+from psn.networks.precomputed import WHOLE_LAYER, are_coordinates
 from psn.pipeline.evidence import Evidence, evidence_step
 from psn.pipeline.parts import Part, Patients
 from psn.pipeline.predictions import predicted
@@ -48,6 +49,17 @@ class InputReasons:
         contributions, scores = (np.take_along_axis(table, listed, axis=1) for table in (values, scores))
         return cls(features, listed, contributions, scores > 0, total, np.abs(values).sum(axis=0))
 
+    @classmethod
+    def as_a_whole(cls, total: np.ndarray) -> "InputReasons":
+        """Of a precomputed layer, which has no features to list."""
+        none, importance = np.empty((len(total), 0)), np.nansum(np.abs(total), keepdims=True)
+        return cls(pd.Index([WHOLE_LAYER]), none.astype(int), none, none > 0, total, importance)
+
+    @property
+    def rest(self) -> str:
+        """The name for what the listed features leave of the total."""
+        return OTHER if self.listed.shape[1] else WHOLE_LAYER
+
 
 @dataclass(eq=False)
 class Reasons:
@@ -63,7 +75,7 @@ class Reasons:
         columns = [
             (
                 np.repeat(name, reasons.listed.shape[1] + 1),
-                np.c_[reasons.features.to_numpy(object)[reasons.listed], np.full(len(self.patients), OTHER, object)],
+                np.c_[reasons.features.to_numpy(object)[reasons.listed], np.full(len(self.patients), reasons.rest)],
                 np.c_[reasons.contributions, reasons.total - reasons.contributions.sum(axis=1)],
             )
             for name, reasons in self.inputs.items()
@@ -197,12 +209,15 @@ class _Batch:
 
     def _summary(self, name: str) -> InputReasons:
         values, features, scores = self.values[name], self.evidence.tables[name].columns, self.standardised[name]
+        total = np.where(self.has[name], self.totals[name], np.nan)
+        if are_coordinates(features):
+            return InputReasons.as_a_whole(total)
         if not name:  # a covariate with categories has a column for each
             spec = next(voter.spec for voter in self.evidence.voters if voter.spec.covariates)
             covariates = spec.covariate_of(features)
             members = covariates.to_numpy()[:, None] == (features := covariates.unique()).to_numpy()
             values, scores = values @ members, scores @ members
-        return InputReasons.of(features, values, scores, np.where(self.has[name], self.totals[name], np.nan))
+        return InputReasons.of(features, values, scores, total)
 
     def _weighty_patients(self) -> tuple[np.ndarray, np.ndarray]:
         """By the weightiest voter that predicts from similar patients."""

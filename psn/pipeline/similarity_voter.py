@@ -11,6 +11,7 @@ from psn import registry
 from psn.graph import Edges
 from psn.models._factors import Block
 from psn.models.similarity import Latent
+from psn.networks.precomputed import WHOLE_LAYER, are_coordinates
 from psn.outcomes import Outcome
 from psn.pipeline.voter import Input, Voter
 from psn.readers.cohort import all_patients
@@ -73,6 +74,8 @@ class SimilarityVoter(Voter):
                 for fold, coefficients in zip(effects, self.model.fold_coefficients_, strict=True):
                     sizes = np.abs(self.model.feature_coefficients(position, coefficients)).sum(axis=1)
                     effect = pd.Series(typical * sizes, features)
+                    if are_coordinates(features):
+                        effect = pd.Series({WHOLE_LAYER: np.linalg.norm(effect)})
                     fold.setdefault(name, []).append(
                         effect if name else effect.groupby(self.spec.covariate_of(features)).sum()
                     )

@@ -7,8 +7,11 @@ import pandas as pd
 
 from psn.explain.enrichment import enrichment
 from psn.networks.inference import LayerNetwork, Network
+from psn.networks.precomputed import LinkedProfiles, are_coordinates, is_dense
+from psn.networks.settings import NetworkSettings
 from psn.notes import Note
 from psn.outcomes import Outcome
+from psn.pipeline.fitting import fit_network
 from psn.prepare.layer import Profiles
 from psn.readers.genes import genes_of
 from psn.subtypes.assigner import SubtypeAssigner
@@ -16,7 +19,7 @@ from psn.subtypes.discovery import Subtypes, find_subtypes
 from psn.subtypes.markers import marker_scores, marker_table
 from psn.subtypes.relevance import relevance_tables
 from psn.subtypes.settings import SubtypeSettings
-from psn.subtypes.space import LayerSpace
+from psn.subtypes.space import GIVEN_GRAPH, GIVEN_KERNEL, LayerSpace
 from psn.subtypes.verdicts import relevance_notes, structure_notes
 
 Tables = dict[str, pd.DataFrame]
@@ -27,15 +30,33 @@ def discover(
 ) -> Subtypes:
     """`inputs` are each layer's own network, and then each layer's profiles."""
     networks: tuple[LayerNetwork, ...] = inputs[: len(names)]
-    spaces = dict(zip(names, map(space_of, networks), strict=True))
     layers = _by_name(names, inputs[len(names) :])
+    spaces = {
+        name: _given_space(profiles) if isinstance(profiles, LinkedProfiles) else space_of(own)
+        for name, own, profiles in zip(names, networks, inputs[len(names) :], strict=True)
+    }
     return find_subtypes(network.graph_, layers, spaces, behind, SubtypeSettings(**settings), seed)
+
+
+def network_of_sample(settings: NetworkSettings, profiles: Profiles) -> Network:
+    """A sample of a sparse graph's patients has few of their edges, so it is linked by its coordinates instead."""
+    if isinstance(profiles, LinkedProfiles) and not is_dense(profiles.similarities.weights):
+        settings = settings.model_copy(update={"similarity": "euclidean", "standardize": False})
+        profiles = Profiles(profiles.values)
+    return fit_network(settings, profiles)
 
 
 def space_of(network: LayerNetwork) -> LayerSpace:
     """Whatever the settings say, Gower's similarity scales its variables, and Jaccard's counts every call alike."""
     measure = network.measure_
     return LayerSpace(measure, measure == "gower" or (measure != "jaccard" and network.similarity_.standardize))
+
+
+def _given_space(profiles: LinkedProfiles) -> LayerSpace:
+    """A kernel spreads its weight as if evenly over half of all pairs, or more."""
+    weights = profiles.similarities.weights
+    pairs = weights.data.sum() ** 2 / (weights.data @ weights.data)
+    return LayerSpace(GIVEN_KERNEL if 2 * pairs > weights.shape[0] * weights.shape[1] else GIVEN_GRAPH, False)
 
 
 def _by_name(names: list[str], layers: tuple[Profiles, ...]) -> Tables:
@@ -52,7 +73,8 @@ def everyone(found: Subtypes, patients: pd.Index, assigned: pd.DataFrame) -> pd.
 
 
 def markers(found: Subtypes, names: list[str], *layers: Profiles) -> pd.DataFrame:
-    return marker_table(_by_name(names, layers), found.members["subtype"])
+    of_features = {name: table for name, table in _by_name(names, layers).items() if not are_coordinates(table.columns)}
+    return marker_table(of_features, found.members["subtype"])
 
 
 def heat_map(found: Subtypes, listed: pd.DataFrame, names: list[str], *layers: Profiles) -> pd.DataFrame:
@@ -90,7 +112,11 @@ def results(members: pd.DataFrame, found: Subtypes, listed: pd.DataFrame, *other
 def notes(
     members: pd.DataFrame, found: Subtypes, tested: Tables, technical: list[str], is_fixed: bool, sampled: int
 ) -> list[Note]:
-    said = [*structure_notes(members["subtype"], found.p, found.tables["subtype_evidence"], is_fixed=is_fixed)]
+    said = [
+        *structure_notes(
+            members["subtype"], found.p, found.tables["subtype_evidence"], found.untested, found.gap, is_fixed=is_fixed
+        )
+    ]
     if lacking := int(members["subtype"].isna().sum()):
         said.append(Note(f"{lacking} patient(s) have no usable layer or are like no subtype, and have none"))
     if sampled:

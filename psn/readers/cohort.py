@@ -22,6 +22,7 @@ from psn.readers.genes import genes_of, read_gene_list, read_gmt
 from psn.readers.layers import Layer, LayerFile
 from psn.readers.samples import SampleChoice
 from psn.readers.settings import is_path
+from psn.readers.similarities import SimilarityFile
 from psn.readers.tables import describe
 from psn.readers.text import TextFile, TextTable
 from psn.tasks.columns import matches
@@ -108,10 +109,13 @@ def read_cohort(config: CohortSettings, gene_set_files: list[Path], problems: Pr
     return Cohort(patients, groups, layers, *tables, test, gene_sets, pathways, notes, clinical)
 
 
-Opened = tuple[LayerFile | TextFile, str]  # a layer's file, and the axis of its patients
+File = LayerFile | TextFile | SimilarityFile
+Opened = tuple[File, str]  # a layer's file, and the axis of its patients
 
 
-def open_file(name: str, settings: LayerSettings, likely_id: str | None = None) -> LayerFile | TextFile:
+def open_file(name: str, settings: LayerSettings, likely_id: str | None = None) -> File:
+    if settings.is_precomputed:
+        return SimilarityFile(settings, name)
     return (TextFile if settings.similarity == "gower" else LayerFile)(settings, name, likely_id)
 
 
@@ -134,8 +138,8 @@ def _open_layers(config: CohortSettings, patients: list[str], problems: Problems
     labels = Counter(
         label
         for file in files.values()
-        if isinstance(file, LayerFile) and not patients
-        for label in file.ids("rows") | file.ids("columns")
+        if not (isinstance(file, TextFile) or patients)
+        for label in (file.ids("rows") | file.ids("columns") if isinstance(file, LayerFile) else set(file.ids))
     )
     known = patients or [label for label, count in labels.items() if count > 1]
     for name, file in files.items():
@@ -172,6 +176,8 @@ def _training_layer(
     name: str, settings: LayerSettings, opened: Opened, clinical: TextTable, choice: SampleChoice
 ) -> Layer:
     """Counts keep the genes that the config leaves out, since these help to measure the depth."""
+    if isinstance(opened[0], SimilarityFile):
+        return opened[0].read(choice, clinical.cells.index)
     layer = whole = read_layer(settings, *opened, clinical, choice)
     if settings.columns and opened[1] == "columns" and settings.counts is not False:
         with suppress(InputError):  # the other rows need not be numbers
@@ -208,13 +214,20 @@ def _outcomes_among(table: pd.DataFrame, clinical: pd.DataFrame, outcomes: list[
 
 def read_layer(
     settings: LayerSettings,
-    file: LayerFile | TextFile,
+    file: File,
     axis: str,
     clinical: TextTable,
     choice: SampleChoice,
     among: pd.Index | None = None,
+    nodes: pd.Index | None = None,
 ) -> Layer:
-    """With its batch columns, from the layer itself or else from the clinical table. `among` are a study's features."""
+    """With its batch columns, from the layer itself or else from the clinical table.
+
+    `among` are a study's columns: its features or, in a precomputed layer, its patients, of whom `nodes` count.
+    """
+    if isinstance(file, SimilarityFile):
+        assert among is not None
+        return file.read_new(choice, among, among.intersection(nodes))
     if isinstance(file, TextFile):
         text = file.read(choice)
         table = text.columns(sorted(settings.columns or text.cells))

@@ -53,6 +53,11 @@ class PrepareSettings(Settings):
 
 class LayerSettings(TableSettings, PrepareSettings, NetworkSettings):
     columns: Names | None = key("The only features to read.", None)
+    given_as: Literal["auto", "similarities", "correlations", "distances"] = key(
+        "What a precomputed layer's values are. `auto` takes similarities, and stops if they look like distances. "
+        "Among `correlations`, a negative one is no edge.",
+        "auto",
+    )
     batch: Names = key(
         "Columns of the layer or the clinical table that ComBat corrects for, in turn. Replicates are averaged "
         "afterwards.",
@@ -62,6 +67,10 @@ class LayerSettings(TableSettings, PrepareSettings, NetworkSettings):
     pathways: SourceField | None = key(
         "A GMT file. It adds the network `pathways`, from one network per gene set.", None
     )
+
+    @property
+    def is_precomputed(self) -> bool:
+        return self.similarity == "precomputed"
 
 
 class SplitSettings(Settings):

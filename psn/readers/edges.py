@@ -48,7 +48,8 @@ def read_entries(table: TableSettings, role: str, where: str) -> Entries:
         return _of_matrix(source.index, source.columns, source.weights)
     if is_foreign_graph(source) or hasattr(source, "adjacency"):
         nodes, links = nodes_and_links(source)
-        return Entries(*[list(map(spell, nodes))] * 2, links, is_matrix=False)
+        names = list(map(spell, nodes))
+        return Entries(names, names, links, is_matrix=False)
     if (edges := _edge_list(table, where)) is not None:
         return _of_edges(edges, table, where)
     return _of_matrix(*LayerFile(table, role).matrix())
@@ -58,7 +59,7 @@ def _of_matrix(rows: Sequence[Any], columns: Sequence[Any], values: Any) -> Entr
     if sparse.issparse(values):
         links = sparse.coo_array(values, dtype=float)
         known = ~np.isnan(links.data)
-        entries = links.data[known], (links.row[known], links.col[known])
+        entries: tuple[Any, Any] = links.data[known], (links.row[known], links.col[known])
     else:
         values = np.asarray(values, float)
         known = ~np.isnan(values)
@@ -103,7 +104,8 @@ def _of_edges(edges: pd.DataFrame, table: TableSettings, where: str) -> Entries:
         weights = np.ones(len(edges))
     known = ~np.isnan(weights)
     places = tuple(spelled[codes].reshape(2, -1)[:, known])
-    return Entries(*[list(names)] * 2, sparse.coo_array((weights[known], places), (len(names),) * 2), False, heading)
+    links = sparse.coo_array((weights[known], places), (len(names),) * 2)
+    return Entries(list(names), list(names), links, is_matrix=False, heading=heading)
 
 
 def _weights(cells: pd.Series, table: TableSettings, where: str) -> np.ndarray:

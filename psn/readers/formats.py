@@ -42,6 +42,11 @@ def read_grid(table: TableSettings, where: str, *, as_text: bool) -> Grid:
                 f"{where} has no patient IDs. Put them in the index or in a column 'sample_id', or set `id`."
             )
         return grid
+    if not (is_path(source) or hasattr(source, "obs")):
+        raise InputError(
+            f"{where} is a {type(source).__name__}. Give a DataFrame or, if it is a layer's network, set the layer's "
+            "`similarity: precomputed`."
+        )
     if not is_path(source):
         return _annotated(source, table.modality, table.layer, where, as_text)
     with text_lines(Path(source), table.encoding) as lines:

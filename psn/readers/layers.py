@@ -23,7 +23,6 @@ from psn.readers.tables import SUMMARY_ROWS, check_patient_labels, describe, fir
 
 log = logging.getLogger("psn")
 
-_AS_NETWORK = "Set the layer's `similarity: precomputed`."
 _ARM_CALLS = {"gain": 1.0, "loss": -1.0, "unchanged": 0.0}  # cBioPortal's, for chromosome arms
 _NUMERIC_ANNOTATIONS = {
     "entrezgeneid",
@@ -232,18 +231,27 @@ class LayerFile:
         notes.append(f"left out {ids.duplicated().sum()} repeats of a patient's ID")
         return order[~ids.duplicated()], ids.unique()
 
-    def _check_not_square(self) -> None:
+    @property
+    def is_network(self) -> bool:
+        """Whether it is an edge list, or a matrix with the same IDs in its rows and its columns."""
         if len(self.grid.header) <= 4 and edge_ends(self.grid.header):
-            raise InputError(f"{self.where} is a list of edges and not of features. {_AS_NETWORK}")
-        rows = self.names("rows") if len(self.grid.text) == len(self.grid.header) - 1 else []
-        if len(rows) > 2 and set(rows) == set(self.names("columns")) and not self.grid.assembled:
-            numbers = self.grid.numbers
-            # Rows and columns that are merely numbered alike prove nothing.
-            if not all(map(str.isdigit, rows)) or np.array_equal(numbers, numbers.T, equal_nan=True):
-                raise InputError(
-                    f"{self.where} has the same IDs in its rows and its columns, so it is a matrix of similarities or "
-                    f"distances and not of features. {_AS_NETWORK}"
-                )
+            return True
+        rows, numbers = (
+            self.names("rows") if len(self.grid.text) == len(self.grid.header) - 1 else [],
+            self.grid.numbers,
+        )
+        if len(rows) <= 2 or set(rows) != set(self.names("columns")) or self.grid.assembled:
+            return False
+        # Rows and columns that are merely numbered alike prove nothing.
+        return not all(map(str.isdigit, rows)) or np.array_equal(numbers, numbers.T, equal_nan=True)
+
+    def _check_not_square(self) -> None:
+        if self.is_network:
+            found = "lists edges" if edge_ends(self.grid.header) else "has the same IDs in its rows and its columns"
+            raise InputError(
+                f"{self.where} {found}, so it holds similarities or distances and not features. Set the layer's "
+                "`similarity: precomputed`."
+            )
 
     def _check_feature_names(self, names: np.ndarray) -> None:
         if len(names) and fold(names[-1]) in SUMMARY_ROWS:

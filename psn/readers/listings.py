@@ -19,6 +19,7 @@ from psn.readers.settings import TableSettings
 # A column `ID` beside one of genes names probes.
 _SAMPLES = ["tumorsamplebarcode", *(name for name in PATIENT_HEADINGS if name != "id")]
 _VALUES = ["value", "values", "count", "counts", "expression", "abundance", "intensity", "tpm", "fpkm"]
+_ENDS = [("source", "target"), ("from", "to")]
 _MOST_TITLE_LINES, _LONGEST_HEADER = 10, 20_000
 
 
@@ -54,12 +55,18 @@ def is_long(header: Sequence[str]) -> bool:
     return len(header) < 1000 and None not in (_first(header, _SAMPLES), _first(header, FEATURE_HEADINGS))
 
 
-def of_file(path: Path, encoding: str) -> Listing | None:
+def edge_ends(header: Sequence[str]) -> list[int]:
+    """The positions of an edge list's two columns of patients. Any other header has none."""
+    folded = list(map(fold, header)) if len(header) < 1000 else []
+    return next((list(map(folded.index, ends)) for ends in _ENDS if set(ends) <= set(folded)), [])
+
+
+def of_file(path: Path, encoding: str, is_header: Callable[[Sequence[str]], object] = is_long) -> Listing | None:
     comments, titles = list[str](), 0
     with text_lines(path, encoding) as lines:
         for number, line in enumerate(lines, 1):
             for separator in "\t;,| " if len(line) < _LONGEST_HEADER else "":
-                if separator in line and is_long(header := next(split([line], separator))):
+                if separator in line and is_header(header := next(split([line], separator))):
                     return Listing(header, _row_reader(path, encoding, number, separator, len(header)), comments)
             if line.startswith("#"):
                 comments.append(line)
@@ -92,13 +99,13 @@ def _row_reader(
     return rows
 
 
-def of_grid(grid: Grid) -> Listing | None:
+def of_grid(grid: Grid, is_header: Callable[[Sequence[str]], object] = is_long) -> Listing | None:
     def rows(columns: Sequence[int]) -> Iterator[Sequence[str]]:
         leading = grid.text.shape[1]
         cells = (grid.text[:, at] if at < leading else map(spell, grid.numbers[:, at - leading]) for at in columns)
         return zip(*cells, strict=True)
 
-    return Listing(grid.header, rows) if is_long(grid.header) else None
+    return Listing(grid.header, rows) if is_header(grid.header) else None
 
 
 def pivot(cells: pd.DataFrame, samples: Sequence[str], absent: float, where: str) -> Grid:

@@ -16,7 +16,9 @@ def is_path(source: Source) -> bool:
 
 
 def _source(value: Any) -> Any:
-    if not (is_path(value) or any(hasattr(value, mark) for mark in ("shape", "columns", "obs", "adjacency", "is_directed"))):
+    if not (
+        is_path(value) or any(hasattr(value, mark) for mark in ("shape", "columns", "obs", "adjacency", "is_directed"))
+    ):
         raise ValueError("give a file's path")
     return value
 

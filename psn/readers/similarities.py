@@ -29,7 +29,7 @@ _ROUNDING = 1e-3
 class SimilarityFile:
     """Similarities that are read, but whose labels are not yet patients."""
 
-    def __init__(self, table: LayerSettings, role: str, likely_id: str | None = None) -> None:
+    def __init__(self, table: LayerSettings, role: str) -> None:
         self.table, self.where = table, describe(table.path, role)
         self.entries = entries = read_entries(table, role, self.where)
         for labels in (entries.rows, entries.columns):
@@ -74,7 +74,9 @@ class SimilarityFile:
             wanted = ~is_node & (is_linked | (rows & is_foreign))
             wanted = wanted if wanted.any() else rows
         if len(unknown := patients[is_foreign & ~wanted]):
-            log.warning("%s: %s are not in the study, so similarities to them are ignored.", self.where, examples(unknown))
+            log.warning(
+                "%s: %s are not in the study, so similarities to them are ignored.", self.where, examples(unknown)
+            )
         if len(alone := patients[wanted & ~is_linked]):
             log.warning("%s: %s have no similarity to a training patient.", self.where, examples(alone))
         return _as_layer(to_nodes[wanted], notes)

@@ -13,7 +13,7 @@ from psn.graph import Edges
 from psn.networks.inference import Network
 from psn.notes import Note
 from psn.pipeline import sheet_steps
-from psn.pipeline.parts import CLINICAL, Part
+from psn.pipeline.parts import CLINICAL, Part, similarities_of
 from psn.store.manifest import LayerEntry, Manifest, NetworkEntry, NetworkSize, TaskEntry
 from psn.study import samples
 from psn.study.networks import NetworkBuilder
@@ -40,7 +40,7 @@ def planned_manifest(study: StudyPlan, tasks: Sequence[str], outputs: Outputs) -
         covariates=outputs.key(study.sources[CLINICAL]),
         outcomes=outputs.key(Step.given(cohort.outcome_columns, keep=True)),
         described=outputs.key(Step.given(cohort.described, keep=True)),
-        layers={name: _layer_entry(study, name, outputs) for name in config.layers},
+        layers={name: layer_entry(study, name, outputs) for name in config.layers},
         networks={
             _network_name(builder, task): _built(study, builder, task, outputs)
             for builder in study.graph.builders.values()
@@ -56,9 +56,11 @@ def _network_name(builder: NetworkBuilder, task: str) -> str:
     return f"{builder.name}@{task}" if builder.reads_outcomes else builder.name
 
 
-def _layer_entry(study: StudyPlan, name: str, outputs: Outputs) -> LayerEntry:
+def layer_entry(study: StudyPlan, name: str, outputs: Outputs) -> LayerEntry:
     table = study.cohort.layers[name].values
     patients = table.index[table.notna().any(axis=1)].nunique()
+    if name in study.graph.precomputed:
+        return LayerEntry(outputs.key(study.sources[similarities_of(name)]), patients, 0)
     return LayerEntry(outputs.key(study.sources[name]), patients, table.shape[1])
 
 

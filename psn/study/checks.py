@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from psn.config.schema import Config
 from psn.errors import Problems, examples
 from psn.limits import require_memory
+from psn.networks.precomputed import is_dense
 from psn.prepare.encoding import Encoder
 from psn.prepare.reduction import outcome_read_by
+from psn.readers.cohort import Cohort
 from psn.study.plan import StudyPlan
 
 
@@ -43,10 +45,18 @@ def check_reductions(study: StudyPlan, tasks: Sequence[str], problems: Problems)
             return
 
 
-def check_memory(config: Config, nodes: int, jobs: int, problems: Problems) -> None:
-    """Dense networks and their SNF hold n × n matrices. The counts of how many at once are rough."""
-    layers, dense = len(config.layers), sum(layer.neighbors == "all" for layer in config.layers.values())
-    copies = 2 * dense + 6 * jobs + (3 * layers + 5) * (config.fusion.method == "snf" and layers > 1)
+def check_memory(config: Config, nodes: int, jobs: int, problems: Problems, cohort: Cohort | None = None) -> None:
+    """Dense networks and their SNF hold n × n matrices. The counts of how many at once are rough.
+
+    The `cohort` tells which precomputed layers are sparse, even with all their edges.
+    """
+    layers = len(config.layers)
+    has_snf = config.fusion.method == "snf" and layers > 1
+    whole = [
+        cohort and cohort.layers[name].similarities for name, layer in config.layers.items() if layer.neighbors == "all"
+    ]
+    dense = sum(has_snf or not given or is_dense(given.weights) for given in whole)
+    copies = 2 * dense + 6 * jobs + (3 * layers + 5) * has_snf
     with problems:
         remedy = "Use a sparse one, with `network: {neighbors: 20}`."
         require_memory(bool(dense) * copies * 8.0 * nodes**2, f"A dense network of {nodes} patients", remedy)

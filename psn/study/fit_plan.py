@@ -87,12 +87,15 @@ class FitPlan:
     def vote(self, trial: Trial, task: str) -> Part:
         return trial.model(task, self.rosters[task])
 
-    def predictor(self, trial: Trial) -> Part:
-        """The part that gives every task's vote for a patient, with the layers used and the flags."""
+    def predictor(self, trial: Trial, *, weighs_missing: bool = True) -> Part:
+        """The part that gives every task's vote for a patient, with the layers used and the flags.
+
+        To weigh the features that a patient lacks takes the reasons of all nodes, and changes no prediction.
+        """
         votes = [self.vote(trial, task) for task in self.tasks]
         flagging = ("prepare", "correct", "attach")
         behind = {part.key: part for vote in votes for part in vote.upstream() if part.action in flagging}
-        parts = [*votes, *behind.values(), *self._counting_missing(trial)]
+        parts = [*votes, *behind.values(), *(self._counting_missing(trial) if weighs_missing else ())]
         return Part("tabulate", Step.given([part.name for part in parts], keep=trial.graph.keep), [CLINICAL, *parts])
 
     def _counting_missing(self, trial: Trial) -> Iterator[Part]:
@@ -102,7 +105,9 @@ class FitPlan:
             for task, roster in self.rosters.items()
         ]
         for name, settings in self.study.config.layers.items():
-            if settings.similarity != "gower" and any(name in roster.inputs for roster in self.rosters.values()):
+            if settings.similarity not in ("gower", "precomputed") and any(
+                name in roster.inputs for roster in self.rosters.values()
+            ):
                 layer = trial.graph.prepared(name)
                 fitted = Step(fit_weights, name, trial.graph.nodes.through(layer), *importances, keep=trial.graph.keep)
                 yield Part("count_missing", fitted, [layer], name)
@@ -168,12 +173,17 @@ class FitPlan:
                 entries[name] = network_entry(study, fusion, Part("attach", fitted, [*networks], name), {}, "", outputs)
         return entries
 
-    def _task_entry(self, task: str, outputs: Outputs) -> FittedTask:
+    def notes(self, task: str) -> Step:
+        """What the stored model's parts have to say."""
         plan, vote = self.final.tasks[task], self.vote(self.final, task)
         voters = (plan.voter(spec).part.fitted for spec in self.rosters[task].members("vote"))
         covariates = (part.fitted for part in vote.upstream() if part.action == "prepare" and not part.name)
         inputs = [*self.rosters[task].inputs, *self.study.config.covariates_of(task)]
         of_batch = Step(batch_notes, inputs, self.described.patients.flags or {})
+        return Step(_task_notes, of_batch, vote.fitted, next(covariates, None), *voters)
+
+    def _task_entry(self, task: str, outputs: Outputs) -> FittedTask:
+        plan, vote = self.final.tasks[task], self.vote(self.final, task)
         known = [spec.known for spec in self.rosters[task].members("vote") if isinstance(spec, ReferenceSpec)]
         return FittedTask(
             training_patients=len(plan.training.patients),
@@ -190,7 +200,7 @@ class FitPlan:
             shared=outputs.key(kept_step(self.final, task, self.rosters[task])),
             borrowed_from=outputs.key(Step.given(np.concatenate(known), keep=True)) if known else None,
             reasons=outputs.key(self._reasons_sheet(task)),
-            notes=outputs.value(Step(_task_notes, of_batch, vote.fitted, next(covariates, None), *voters)),
+            notes=outputs.value(self.notes(task)),
         )
 
     def _reasons_sheet(self, task: str) -> Step:

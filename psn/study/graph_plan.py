@@ -13,8 +13,9 @@ import pandas as pd
 from psn import registry
 from psn.config.schema import Config
 from psn.engine.steps import Step
+from psn.networks.pairs import Similarities
 from psn.pipeline import batch_check, fitting
-from psn.pipeline.parts import CLINICAL, Part, Patients, batches_of
+from psn.pipeline.parts import CLINICAL, Part, Patients, batches_of, similarities_of
 from psn.prepare.reduction import outcome_read_by
 from psn.study.networks import builders_of
 
@@ -37,6 +38,7 @@ class GraphPlan:
     ) -> None:
         self.config, self.sources, self.gene_sets, self.keep = config, sources, gene_sets, keep
         self.node_ids = nodes
+        self.precomputed = [name for name in config.layers if similarities_of(name) in sources]
         self.nodes = self.patients(nodes, are_nodes=True)
         self.builders = builders_of(config)
         self._networks: dict[tuple[str, Step | None], Part] = {}
@@ -46,6 +48,8 @@ class GraphPlan:
     def patients(self, who: pd.Index, *, are_nodes: bool = False, in_graph: bool = False) -> Patients:
         chosen = Step.given(who)
         tables = {name: Step(fitting.rows_of, table, chosen) for name, table in self.sources.items()}
+        for source in map(similarities_of, self.precomputed):  # no step ever gets a column of anyone but a node
+            tables[source] = Step(Similarities.to, tables[source], self.node_ids)
         return Patients(tables, are_nodes, in_graph)
 
     def batch(self, test: pd.Index, transductive: bool) -> Patients:
@@ -59,6 +63,8 @@ class GraphPlan:
         batch, training = self.patients(test).tables, self.patients(self.node_ids.difference(test)).tables
         checked = {}
         for name in self.config.layers:
+            if name in self.precomputed:  # which judges each patient alone
+                continue
             fitted = {part.action: part.fitted for part in self.prepared(name).upstream()}
             tables = batch[name], batch.get(batches_of(name)), training[name]
             checked[name] = Step(batch_check.checked_layer, *tables, *map(fitted.get, batch_check.PREPARATION))
@@ -83,7 +89,7 @@ class GraphPlan:
 
     def layer(self, name: str, outcome: Step | None) -> Part:
         reduction, prepared = self.config.layers[name].reduction, self.prepared(name)
-        if reduction["name"] == "none":
+        if reduction["name"] == "none" or name in self.precomputed:
             return prepared
         read = outcome if outcome_read_by(reduction) else None
         call = fitting.fit_reduction, reduction, self.nodes.through(prepared), read
@@ -117,6 +123,11 @@ class GraphPlan:
 
     def _prepare(self, name: str) -> Part:
         settings = self.config.layers[name]
+        if name in self.precomputed:
+            given, rule = similarities_of(name), (name, settings.given_as == "distances", self.config.seed)
+            return self._part(
+                "prepare", name, [given], "layers", fitting.fit_similarities, *rule, self.nodes.through(given)
+            )
         options = settings.model_dump(include={"missing", "log", "clip", "max_zeros"})
         options |= {"mixed": True, "log": False} if settings.similarity == "gower" else {}
         source: Part | str = name

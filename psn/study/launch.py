@@ -46,7 +46,7 @@ def launch(
         command = command_class(study, jobs, problems)
         check_reductions(study, command.tasks, problems)
     check_subtypes(study, problems)
-    check_memory(config, len(study.graph.node_ids), jobs, problems)
+    check_memory(config, len(study.graph.node_ids), jobs, problems, cohort)
     problems.check()
     with store.writing():
         with progress_bars(progress) as bars:

@@ -11,7 +11,7 @@ from psn.engine.steps import Step
 from psn.errors import InputError, suggestion
 from psn.explain.duplicates import find_duplicates
 from psn.outcomes import Outcome
-from psn.pipeline.parts import CLINICAL, batches_of
+from psn.pipeline.parts import CLINICAL, batches_of, similarities_of
 from psn.readers.cohort import Cohort
 from psn.study.graph_plan import GraphPlan
 from psn.study.outer_folds import OuterFolds
@@ -54,6 +54,7 @@ class StudyPlan:
         tables |= {
             batches_of(name): layer.annotations for name, layer in cohort.layers.items() if config.layers[name].batch
         }
+        tables |= {similarities_of(name): own.similarities for name, own in cohort.layers.items() if own.similarities}
         self.sources = {name: Step.given(table, keep=True) for name, table in tables.items()}
         self.gene_sets = {name: Step.given(sets) for name, sets in cohort.pathways.items()}
         self.ids = Step.given(cohort.patients)

@@ -18,9 +18,12 @@ from psn.tasks.base import Task
 
 
 def tables_step(trial: Trial, task: str) -> Step:
-    """The shared preparation of the layers and of the task's covariates, by name."""
+    """The shared preparation of the layers and of the task's covariates, by name.
+
+    A precomputed layer is left out, since its columns are patients.
+    """
     graph = trial.graph
-    parts = {name: graph.prepared(name) for name in graph.config.layers}
+    parts = {name: graph.prepared(name) for name in graph.config.layers if name not in graph.precomputed}
     if covariates := graph.config.covariates_of(task):
         parts[CLINICAL] = graph.covariates(covariates)
     return Step(by_name, list(parts), *(_table_step(name, part, graph.nodes) for name, part in parts.items()))

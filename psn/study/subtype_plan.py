@@ -58,6 +58,8 @@ class SubtypeGraph:
         return self.whole.builders[name].build(self, None)
 
     def network_part(self, name: str, inputs: list[Part], *call: Any, outcome: Step | None) -> Part:
+        if self.is_sampled and name in self.whole.precomputed:
+            call = subtype_steps.network_of_sample, *call[1:]
         return Part("attach", Step(*call, stage="networks", about=name), [*inputs], name)
 
 

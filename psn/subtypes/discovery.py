@@ -1,7 +1,7 @@
 """From a network and its layers to subtypes: whether there are any, how many, and who is in which."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,12 @@ from psn.measures.agreement import cross_table, kappa
 from psn.subtypes.assigner import FEWEST, SubtypeAssigner
 from psn.subtypes.consensus import Consensus, Partition
 from psn.subtypes.settings import SubtypeSettings
-from psn.subtypes.space import Layer, LayerSpace
+from psn.subtypes.space import GIVEN, GIVEN_GRAPH, Layer, LayerSpace
 from psn.subtypes.structure import Structure, structure_test
 
 LEVEL = 0.05
 GAP = 3.5  # the separation of the two halves of a flat distribution, which no cut through one hump exceeds
+_GRAPH_GAP = 10  # the same in a sparse graph's coordinates, which crowd the ends of a continuum
 STABLE = 0.7
 FEWEST_TO_CHOOSE = 20  # patients
 _VERY_STABLE, _FEW = 0.9, 5
@@ -26,12 +27,17 @@ _MOST_TESTED = 1000
 
 @dataclass(eq=False)
 class Subtypes:
-    """`members` has `subtype` and `confidence`. `p` is the test's against one cloud, and NaN if none was possible."""
+    """`members` has `subtype` and `confidence`. `p` is the test's against one cloud, and NaN if none was possible.
+
+    The `untested` layers are precomputed, and take no part in that test. `gap` is the separation that counts as one.
+    """
 
     members: pd.DataFrame
     assigner: SubtypeAssigner
     p: float
     tables: dict[str, pd.DataFrame]
+    untested: list[str]
+    gap: float
 
 
 def too_many(clusters: int, patients: int) -> str | None:
@@ -79,11 +85,13 @@ def find_subtypes(
     structure, partitions = Structure(np.nan, {}, np.zeros(len(inputs))), {}
     if len(linked) >= FEWEST_TO_CHOOSE:
         tested = np.random.default_rng(seed).permutation(len(graph)) < _MOST_TESTED
-        structure = structure_test([layer.among(tested) for layer in inputs], seed)
+        structure = _tested([layer.among(tested) for layer in inputs], seed)
     if numbers and (fixed > 1 or len(linked) >= FEWEST_TO_CHOOSE):
         consensus = Consensus(graph, inputs, structure.of_layers, max(numbers), seed)
         partitions = {k: consensus.partition(k) for k in sorted(numbers)}
-    chosen = fixed or (_chosen(partitions) if structure.p <= LEVEL else 1)
+    untested = [name for name, space in spaces.items() if name in behind and space.measure in GIVEN]
+    gap = _GRAPH_GAP if any(spaces[name].measure == GIVEN_GRAPH for name in untested) else GAP
+    chosen = fixed or (_chosen(partitions) if structure.p <= LEVEL else _parted(partitions, gap) if untested else 1)
     labels = {1: np.zeros(len(graph), int)} | {k: _by_size(found.labels) for k, found in partitions.items()}
     subtypes = pd.Series(labels[chosen] + 1, graph.patients)
     assigner = SubtypeAssigner(spaces).fit(tables, subtypes)
@@ -100,7 +108,26 @@ def find_subtypes(
         "subtype_nesting": _nesting(labels),
         "subtype_layers": _support(assigner, tables, subtypes),
     }
-    return Subtypes(pd.concat([members, assigned]) if len(assigned) else members, assigner, structure.p, found)
+    return Subtypes(
+        pd.concat([members, assigned]) if len(assigned) else members, assigner, structure.p, found, untested, gap
+    )
+
+
+def _tested(layers: list[Layer], seed: int) -> Structure:
+    """No null cloud can be drawn for a precomputed layer. It counts as being as clustered as the others are."""
+    has_features = np.array([layer.space.measure not in GIVEN for layer in layers])
+    if not has_features.any():
+        return Structure(np.nan, {}, np.zeros(len(layers)))
+    found = structure_test(list(compress(layers, has_features)), seed)
+    of_layers = np.full(len(layers), found.of_layers.mean())
+    of_layers[has_features] = found.of_layers
+    return found._replace(of_layers=of_layers)
+
+
+def _parted(partitions: dict[int, Partition], gap: float) -> int:
+    """Without a test: the most subtypes that are very stable, and all parted by a gap."""
+    parted = (k for k, found in partitions.items() if found.separation >= gap and found.stability >= _VERY_STABLE)
+    return max((k for k in parted if np.bincount(partitions[k].labels).min() >= _SMALLEST), default=1)
 
 
 def _chosen(partitions: dict[int, Partition]) -> int:

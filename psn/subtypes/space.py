@@ -8,6 +8,8 @@ from psn.featurizers._eigen import largest_eigenpairs
 from psn.scaling import Scaler, unit_rows
 from psn.stored import Stored
 
+# The measures of precomputed layers, whose rows are coordinates. A graph links only near neighbours.
+GIVEN_KERNEL, GIVEN_GRAPH = GIVEN = "kernel", "graph"
 _CORRELATIONS = ("pearson", "spearman")
 _BY_ANGLE = (*_CORRELATIONS, "cosine", "jaccard")
 

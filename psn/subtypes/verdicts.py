@@ -1,6 +1,6 @@
 """What psn says of a cohort's subtypes, in sentences."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,32 +14,50 @@ _STRONG = 0.3  # a tie's strength, or how much larger a level's share is in one 
 _NULL = "one cloud with the same correlations between features"
 
 
-def structure_notes(subtypes: pd.Series, p: float, evidence: pd.DataFrame, *, is_fixed: bool) -> Iterator[Note]:
-    """Whether there are subtypes, and how far they can be trusted."""
+def structure_notes(
+    subtypes: pd.Series,
+    p: float,
+    evidence: pd.DataFrame,
+    untested: Sequence[str] = (),
+    gap: float = GAP,
+    *,
+    is_fixed: bool,
+) -> Iterator[Note]:
+    """Whether there are subtypes, and how far they can be trusted. `untested` are the precomputed layers."""
+    null = f"{_NULL}, in the layers that have features" if untested else _NULL
+    if untested:
+        yield Note(f"the given similarities of {', '.join(untested)} cannot be tested against one cloud")
     sizes = np.bincount(subtypes.dropna().astype(int))[1:]
     if len(sizes) < 2:
         if is_fixed:
             yield Note("there is one subtype, as the config asks")
+        elif np.isnan(p) and untested and len(evidence) and len(subtypes.dropna()) >= FEWEST_TO_CHOOSE:
+            yield Note(
+                "there is one subtype, since no stable division has clear gaps. A number of `clusters` gives more"
+            )
         elif np.isnan(p):
             yield Note(f"there is one subtype, since finding more takes {FEWEST_TO_CHOOSE} linked patients")
         elif p > LEVEL:
-            yield Note(f"there is one subtype: the patients are no more clustered than {_NULL} (p = {p:.2g})")
+            yield Note(f"there is one subtype: the patients are no more clustered than {null} (p = {p:.2g})")
         else:
             yield Note("there is one subtype: a few patients stand apart, but too few to be another")
         return
     listed = f"{', '.join(map(str, sizes[:-1]))} and {sizes[-1]}"
     yield Note(f"there are {len(sizes)} subtypes, of {listed} patients{', as the config asks' if is_fixed else ''}")
     if p <= LEVEL:
-        yield Note(f"the patients are more clustered than {_NULL} (p = {p:.2g})")
+        yield Note(f"the patients are more clustered than {null} (p = {p:.2g})")
+    elif untested and not is_fixed:
+        yield Note("the subtypes rest on the gaps between them and on no test, so they may be arbitrary", "warning")
     else:
-        why = "are too few to test" if np.isnan(p) else f"are no more clustered than {_NULL} (p = {p:.2g})"
+        why = "were not tested" if untested else "are too few to test"
+        why = why if np.isnan(p) else f"are no more clustered than {null} (p = {p:.2g})"
         yield Note(f"the patients {why}, so these subtypes may be arbitrary", "warning")
     (chosen,) = evidence[evidence["chosen"]].itertuples()
     if chosen.stability >= STABLE:
         yield Note(f"resamples of the patients give much the same subtypes (stability {chosen.stability:.2f})")
     else:
         yield Note(f"resamples of the patients often give other subtypes (stability {chosen.stability:.2f})", "warning")
-    if chosen.separation < GAP:
+    if chosen.separation < gap:
         yield Note("not all subtypes are parted by a clear gap, so they may be regions of a continuum")
 
 

@@ -107,6 +107,7 @@ def studies():
                 "affinities": {"path": genes, "similarity": "affinity"},
                 "reads": {"path": (20 * 2 ** (genes - genes.mean())).round(), "counts": True},
                 "clinic": {"path": clinical[["age", "sex"]], "similarity": "gower"},
+                "given": {"path": genes.T.corr(), "similarity": "precomputed", "given_as": "correlations"},
             },
             "network": {"neighbors": 3},
             "fusion": {"method": "snf", "snf": {"neighbors": 4, "iterations": 3}},
