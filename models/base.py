@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -13,6 +14,7 @@ from psn.folds import held_out_masks, stratified_folds
 from psn.graph import Edges
 from psn.measures.concordance import concordance
 from psn.measures.scores import class_scores, risk_scores
+from psn.models.curves import ProportionalHazards, as_functions
 from psn.models.tags import ModelTags
 from psn.outcomes import time_and_event
 from psn.parameters import check_parameters
@@ -63,6 +65,15 @@ class SurvivalModel(Model):
     """
 
     outputs: ClassVar[Literal["risk", "time"]]
+    _is_log_hazard: ClassVar[bool] = False  # the risk needs no calibration
+    _gives_curves = True
+    _training: tuple[Any, np.ndarray] | None = None
+    _hazards: ProportionalHazards | None = None
+
+    def without_curves(self) -> Self:
+        """Let `fit` keep nothing for `predict_survival_function`. A voter's curves come from its vote."""
+        self._gives_curves = False
+        return self
 
     def _training_data(self, X: Any, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         check_parameters(self)
@@ -71,7 +82,44 @@ class SurvivalModel(Model):
             raise InputError(f"X has {len(X)} rows but y has {len(y)}.")
         if self.outputs == "risk" and len(bad := np.flatnonzero(~np.isfinite(time_and_event(y)[0]))):
             raise InputError(f"The times in rows {examples(bad)} are unknown or infinite. Leave these rows out.")
+        self._remember(X, y)
         return X, y
+
+    def _remember(self, X: Any, y: np.ndarray) -> None:
+        """Curves are calibrated when they are first asked for, since most fits never are."""
+        self._training, self._hazards = (X, y) if self._gives_curves else None, None
+
+    @property
+    def unique_times_(self) -> np.ndarray:
+        """The training patients' distinct times."""
+        if self._training is None:
+            raise AttributeError("unique_times_")
+        return np.unique(time_and_event(self._training[1])[0])
+
+    def predict_survival_function(self, X: Any, return_array: bool = False) -> np.ndarray:
+        """Each patient's survival: step functions or, with `return_array`, their values at `unique_times_`.
+
+        They follow from the risk by proportional hazards, with Breslow's baseline. Unless the risk is a log hazard
+        already, the first call refits the model in five folds, to learn the slope from risks that are held out.
+        """
+        check_is_fitted(self)
+        self._hazards = self._hazards or self._calibrated()
+        curves = self._hazards.survival(risk_scores(self, X))
+        return curves if return_array else as_functions(self._hazards.baseline.times, curves, 1.0)
+
+    def _calibrated(self) -> ProportionalHazards:
+        if self._training is None:
+            raise InputError("This model is a voter of a study. Its curves come from the study's `survival_curves`.")
+        X, y = self._training
+        time, event = time_and_event(y)
+        if self._is_log_hazard:
+            with catch_warnings():
+                filterwarnings("ignore", "X does not have valid feature names")  # `fit` kept the bare array
+                return ProportionalHazards(risk_scores(self, X), time, event, slope=1.0)
+        risk = np.empty(len(y))
+        for _, held_out in held_out_masks(stratified_folds(event, 5, 0)):
+            risk[held_out] = risk_scores(clone(self).without_curves().fit(X[~held_out], y[~held_out]), X[held_out])
+        return ProportionalHazards(risk, time, event)
 
     def score(self, X: Any, y: np.ndarray) -> float:
         """Harrell's C."""

@@ -37,6 +37,7 @@ class NeighbourhoodHazard(SurvivalModel):
     def fit(self, X: Neighbourhoods, y: np.ndarray) -> Self:
         check_parameters(self)
         time, event = time_and_event(y)
+        self._remember(X, y)
         self.nodes_ = X.nodes
         self.events_ = np.c_[event, cumulative_hazard(time, event).at(time)] / X.edges.graph.adjacency.max()
         self.cox_ = None

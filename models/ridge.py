@@ -116,6 +116,7 @@ class RidgeCox(_Ridge, SurvivalModel):
     """Cox regression with a tuned ridge penalty. It predicts the log hazard relative to the mean patient."""
 
     outputs = "risk"
+    _is_log_hazard = True
     _has_intercept = False
 
     def _prepare(self, X: Any, y: Any) -> np.ndarray:

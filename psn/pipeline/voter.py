@@ -1,7 +1,6 @@
 """One voter: a model, the inputs that it reads, and its out-of-fold scores."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +10,7 @@ import pandas as pd
 from psn import registry
 from psn.folds import held_out_masks
 from psn.graph import Edges
-from psn.models.base import Neighbourhoods
+from psn.models.base import Neighbourhoods, SurvivalModel
 from psn.notes import Note
 from psn.outcomes import Outcome
 from psn.pipeline.voter_spec import VoterSpec
@@ -135,9 +134,11 @@ class Voter(Stored):
         return [self._from_values(outcome.patients, values) for values in found]
 
     def _unfitted(self, seed: int, inputs: Sequence[Input]) -> Any:
-        return self.score_form.estimator(
-            partial(registry.create, "model", self.spec.model, self._options(inputs), seed)
-        )
+        def create() -> Any:
+            model = registry.create("model", self.spec.model, self._options(inputs), seed)
+            return model.without_curves() if isinstance(model, SurvivalModel) else model
+
+        return self.score_form.estimator(create)
 
     def _fit(self, seed: int, outcome: Outcome, inputs: Sequence[Input]) -> Any:
         model = self._unfitted(seed, inputs)

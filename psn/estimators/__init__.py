@@ -1,0 +1,1 @@
+"""psn as scikit-learn estimators."""
