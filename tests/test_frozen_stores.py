@@ -22,6 +22,7 @@ from psn.store.types import BY_TAG, TYPES, declaration, revive
 from psn.stored import Stored, is_ours
 
 NAMES = ["default", "tranchevent2018", "grimes2018", "svr_nb", "plugins", "comparison", "networks"]
+SINCE_FORMAT_2 = ["outcomes", "outcomes_soft", "borrowing"]
 # It was printed where nothing could have been found.
 WITHDRAWN = ["None was found. A swap shows only where two layers otherwise agree, and between patients who differ."]
 
@@ -66,7 +67,11 @@ def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    ("frozen", "name"),
+    [(number, name) for number in range(1, FORMAT + 1) for name in NAMES + (SINCE_FORMAT_2 if number > 1 else [])],
+    indirect=["frozen"],
+)
 def test_a_frozen_store_gives_what_it_gave_and_is_not_rewritten(frozen, name, tmp_path):
     before = contents(frozen / name)
     study = psn.open(frozen / name / "store")

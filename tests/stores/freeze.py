@@ -137,6 +137,11 @@ def studies():
     }
     yield "outcomes", psn.run, outcomes
     yield "outcomes_soft", psn.run, outcomes | {"vote": base["vote"] | {"rule": "soft"}}
+    other, tasks = quick_study(400, seed=0), {"subtype": {"label": "subtype"}}
+    other |= {"layers": {"expression": other["layers"]["expression"].iloc[:, :12]}, "tasks": tasks, "split": None}
+    light = {"features": [], "voters": dict.fromkeys(["trees", "kernel", "clinical", "linear"], False)}
+    psn.run(other | light | {"evaluation": {"mode": "none"}}, progress=False).export("other.json", model=True)
+    yield "borrowing", psn.run, base | light | {"tasks": tasks, "references": {"other": "other.json"}}
     small = base | {"preset": "none", "features": ["centrality"], "network": {"neighbors": 100}}
     yield "comparison", psn.compare, small | {"compare": {"sources": "each", "features": ["classical", "centrality"]}}
     yield "networks", psn.build, small | {"layers": {"expression": genes}}
@@ -165,6 +170,8 @@ def freeze(archive):
             folder, study = Path(frozen, name), command(config, progress=False)
             shutil.copytree(study.path, folder / "store")
             write_new_patients(config, folder)
+            if name in ("default", "outcomes"):
+                study.export(folder / "model.json", model=True)
             (folder / "expected.json").write_text(json.dumps(observe(folder, Path(scratch))))
         shutil.make_archive(archive, "xztar", frozen)
         os.chdir(archive.parent)

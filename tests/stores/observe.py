@@ -18,7 +18,7 @@ NODE, TEST_PATIENT, NEW_PATIENT = "SIM01", "SIM03", "new-SIM06"
 
 
 def observe(folder, scratch):
-    """`folder` holds `store` and the new patients' files."""
+    """`folder` holds `store`, the new patients' files and perhaps a model file."""
     store = folder / "store"
     study = psn.open(store)
     info = study.info()
@@ -39,6 +39,9 @@ def observe(folder, scratch):
             found["reasons"] = _columns(study.explain(layers, folder / "clinical.csv")[1][:60])
         if "os" in info["tasks"]:
             found["curves"] = _columns(study.survival_curves(predictions[:2]))
+    if (folder / "model.json").exists():
+        predictions, reasons = psn.open(folder / "model.json").explain(layers, folder / "clinical.csv")
+        found["model_file"] = {"predictions": _columns(predictions), "reasons": _columns(reasons[:60])}
     if info["results"]:
         study.report(scratch / "report.html")
         found["report"] = _report((scratch / "report.html").read_text("utf-8"))
