@@ -152,7 +152,7 @@ def coverage():
                 "layers": layers,
                 "tasks": {"os": {"time": "days", "event": "died"}},
             }
-            study = run(with_clinical(config, train), evaluation={"mode": "none"})
+            study = run(with_clinical(config, train), evaluation={"mode": "none"}, subtypes=False)
             new = study.predict(
                 {name: own.drop(train.index, errors="ignore") for name, own in layers.items()}, clinical[patients:]
             )

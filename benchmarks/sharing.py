@@ -42,7 +42,7 @@ def loss():
 
 def model_file(cohort, folder, shuffle=None):
     """Trained on all of the cohort's patients. `shuffle` is a seed by which they swap outcomes."""
-    config = study_config(cohort) | {"split": None, "evaluation": {"mode": "none"}}
+    config = study_config(cohort) | {"split": None, "evaluation": {"mode": "none"}, "subtypes": False}
     if shuffle is not None:
         (task,), table = config["tasks"].values(), config["clinical"]["path"]
         order = np.random.default_rng(shuffle).permutation(len(table))
