@@ -65,10 +65,10 @@ def config_with(similarities, **changes):
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
+def study():
     voters = LIGHT["voters"] | {"graph_features": {}}
     config = config_with(SIMILARITIES, features=["centrality"], voters=voters)
-    return psn.run(config, tmp_path_factory.mktemp("precomputed"), progress=False, jobs=1), config
+    return psn.run(config, progress=False, jobs=1), config
 
 
 def new_patients(config):
@@ -201,6 +201,8 @@ def test_new_patients_that_do_not_fit_are_flagged(study, caplog):
     assert "out_of_range:scans" in found["flags"].iloc[0]
     assert "too_few_similarities:scans" in found["flags"].iloc[1]
     assert "'stranger' are not in the study" in caplog.text
+    with pytest.raises(psn.InputError, match="lists distances"):
+        study.predict({"scans": edge_list(scans).rename(columns={"weight": "distance"})})
     with pytest.raises(psn.InputError, match="names none of the study's patients"):
         study.predict({"scans": scans.add_prefix("x")})
 
@@ -218,7 +220,7 @@ def test_reasons_and_pages_name_no_feature_of_it(study):
         near = study.neighbors(patient, 5, "scans", **options).table
         np.testing.assert_allclose(near["similarity_scans"], scans.loc[patient].nlargest(5), rtol=1e-6)
         assert list(near["sample_id"]) == list(scans.loc[patient].nlargest(5).index)
-    assert "not searched for duplicated or swapped samples" in (study.path / "report.html").read_text("utf-8")
+    assert any("not searched for duplicated" in note.text for note in study.manifest.networks["scans"].notes)
 
 
 def test_it_never_enters_a_model_file(study, tmp_path):

@@ -23,6 +23,7 @@ from psn.subtypes.space import GIVEN_GRAPH, GIVEN_KERNEL, LayerSpace
 from psn.subtypes.verdicts import relevance_notes, structure_notes
 
 Tables = dict[str, pd.DataFrame]
+_AXES = 10  # of a precomputed layer
 
 
 def discover(
@@ -31,6 +32,7 @@ def discover(
     """`inputs` are each layer's own network, and then each layer's profiles."""
     networks: tuple[LayerNetwork, ...] = inputs[: len(names)]
     layers = _by_name(names, inputs[len(names) :])
+    layers = {name: _leading(table) for name, table in layers.items()}
     spaces = {
         name: _given_space(profiles) if isinstance(profiles, LinkedProfiles) else space_of(own)
         for name, own, profiles in zip(names, networks, inputs[len(names) :], strict=True)
@@ -42,7 +44,7 @@ def network_of_sample(settings: NetworkSettings, profiles: Profiles) -> Network:
     """A sample of a sparse graph's patients has few of their edges, so it is linked by its coordinates instead."""
     if isinstance(profiles, LinkedProfiles) and not is_dense(profiles.similarities.weights):
         settings = settings.model_copy(update={"similarity": "euclidean", "standardize": False})
-        profiles = Profiles(profiles.values)
+        profiles = Profiles(_leading(profiles.values))
     return fit_network(settings, profiles)
 
 
@@ -50,6 +52,11 @@ def space_of(network: LayerNetwork) -> LayerSpace:
     """Whatever the settings say, Gower's similarity scales its variables, and Jaccard's counts every call alike."""
     measure = network.measure_
     return LayerSpace(measure, measure == "gower" or (measure != "jaccard" and network.similarity_.standardize))
+
+
+def _leading(table: pd.DataFrame) -> pd.DataFrame:
+    """A large graph's coordinates all vary alike, so principal components would not find the first ones."""
+    return table.iloc[:, :_AXES] if are_coordinates(table.columns) else table
 
 
 def _given_space(profiles: LinkedProfiles) -> LayerSpace:

@@ -67,6 +67,8 @@ class SimilarityFile:
                 f"{self.where} names none of the study's patients: it has {examples(patients, 3)}, the study "
                 f"{examples(nodes, 3)}. Give the new patients' similarities to the stored ones."
             )
+        if self.entries.heading == "distance" and self.table.given_as != "distances":
+            raise InputError(f"{self.where} lists distances, and the study was trained on similarities. Give those.")
         is_foreign = ~patients.isin(stored)
         if self.entries.is_matrix and (rows != columns).any():
             wanted = columns if (rows & is_node).sum() > (columns & is_node).sum() else rows
