@@ -139,12 +139,7 @@ class Study(Contents):
         if layers or (exact and not cohort.people["is_node"][cohort.row_of(str(patient))]):
             from psn.pipeline.newcomers import Newcomers
 
-            stored = {
-                layer: table.loc[[patient]]
-                for layer in self.manifest.layers
-                if patient in (table := self.layer(layer)).index
-            }
-            tables = (layers, clinical) if layers else (stored, self.clinical.loc[[patient]])
+            tables = (layers, clinical) if layers else (self.rows_of(patient), self.clinical.loc[[patient]])
             subjects = Newcomers(self.store, self.manifest, *tables, only=str(patient)).sheets(name, exact)
         return Neighbourhood(Lookup(cohort, self.manifest.tasks, subjects).page(str(patient), k, name))
 

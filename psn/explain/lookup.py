@@ -172,6 +172,10 @@ class Lookup:
         present = np.flatnonzero(theirs["at"][rows] >= 0)
         if ours["at"][row] < 0 or not len(present):
             return found
+        if "similarities" in ours:  # a precomputed layer
+            own = slice(*ours["starts"][ours["at"][row] :][:2])
+            given = dict(zip(ours["targets"][own].tolist(), ours["similarities"][own].tolist(), strict=True))
+            return [{"similarity": given[at], "features": {}} if at in given else None for at in theirs["column"][rows]]
         profile, others = ours["rows"][ours["at"][row]], theirs["rows"][theirs["at"][rows[present]]]
         similarity, deviation, parts = theirs["measure"].explain(profile, others)
         count = min(_FEATURES, parts.shape[1])

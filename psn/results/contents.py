@@ -8,6 +8,7 @@ import pandas as pd
 from psn.errors import InputError, suggestion
 from psn.explain.lookup import Sheets
 from psn.graph import Edges, PatientGraph, as_sparse
+from psn.networks.pairs import Similarities
 from psn.prepare.batches import averaged
 from psn.store.folder import Store
 from psn.store.manifest import Fit, Manifest, NetworkEntry
@@ -85,8 +86,15 @@ class Contents:
         return table.loc[:, ~table.columns.duplicated()]
 
     def layer(self, name: str) -> pd.DataFrame:
-        """A layer as it was read, with replicates averaged."""
-        return averaged(self.store.load(self.manifest.layer(name).step))
+        """A layer as it was read, with replicates averaged. Of a precomputed one, only who has it."""
+        read = self.store.load(self.manifest.layer(name).step)
+        return read.presence if isinstance(read, Similarities) else averaged(read)
+
+    def rows_of(self, patient: str) -> dict[str, Any]:
+        """One patient's part of each layer that it is in, as a new patient would bring it."""
+        layers = {name: self.store.load(entry.step) for name, entry in self.manifest.layers.items()}
+        rows = {name: read[read.index == patient] for name, read in layers.items() if patient in read.index}
+        return {name: own if isinstance(own, Similarities) else averaged(own) for name, own in rows.items()}
 
     def network(self, name: str | None = None) -> PatientGraph:
         """A layer's network or, by default, the fused one."""

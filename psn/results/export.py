@@ -99,7 +99,7 @@ def _write_mudata(study: Contents, output: Path) -> None:
         layers: dict[str, Any] = {}
         for name in study.manifest.layers:
             table = study.layer(name)
-            if study.manifest.layer_settings[name]["similarity"] == "gower":
+            if study.manifest.layer_settings[name]["similarity"] in ("gower", "precomputed"):
                 layers[name] = anndata.AnnData(obs=plain(table))
             else:
                 layers[name] = anndata.AnnData(

@@ -7,6 +7,7 @@ from psn.store.manifest import Manifest
 from psn.tasks.calibration import FEWEST_BEHIND
 from psn.tasks.scores import layers_of
 
+_PRECOMPUTED = "a precomputed layer, whose columns are patients. The study's full vote reads it; this model does not"
 _FIXED = {
     "use": "For research. It is no medical device. Score it on your own cohort with `psn validate` before "
     "you rely on it.",
@@ -21,6 +22,7 @@ _FIXED = {
 
 
 def card(model: SharedModel, manifest: Manifest) -> dict[str, Any]:
+    left_out = {name: _PRECOMPUTED for name in manifest.layers if name not in model.layers}
     return {
         "title": manifest.title or "A patient similarity network model",
         "made_by": f"psn {manifest.versions['psn']}, preset {manifest.preset}",
@@ -28,15 +30,17 @@ def card(model: SharedModel, manifest: Manifest) -> dict[str, Any]:
             name: f"{len(table.features)} features, from {table.patients} patients"
             for name, table in model.layers.items()
         },
-        "tasks": {name: describe(task) for name, task in model.tasks.items()},
+        **({"left_out": left_out} if left_out else {}),
+        "tasks": {name: describe(task, is_whole=not left_out) for name, task in model.tasks.items()},
         "borrowed_from": list(manifest.config.get("references", {})),
     } | _FIXED
 
 
-def describe(shared: SharedTask) -> str:
+def describe(shared: SharedTask, *, is_whole: bool = True) -> str:
     task, found = shared.task, shared.held_out
     inputs = ", ".join(term if layers_of(term) else term[1:] for term in shared.vote.inputs)
-    reads = f"from {inputs}" if inputs else "as the cohort's average, since no voter beat chance"
+    reason = "no voter beat chance" if is_whole else "none of the inputs that it may hold has a weight"
+    reads = f"from {inputs}" if inputs else f"as the cohort's average, since {reason}"
     text = f"Predicts {', '.join(task.outcome_columns)} {reads}. Trained on {shared.patients} patients."
     if not found:
         return f"{text} It has no held-out score."

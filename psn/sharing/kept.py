@@ -49,6 +49,10 @@ def shared_model(study: Contents) -> SharedModel:
         kept = upgraded({"format": kept["format"], "layers": kept["layers"], "tasks": {name: kept["task"]}})
         layers |= kept["layers"]
         tasks[name] = kept["tasks"][name] | {"held_out": _held_out(study, name)}
+    if not layers:
+        raise InputError(
+            f"All layers of {study.path} are precomputed. Their columns are patients, whom no model file may hold."
+        )
     reading: dict[str, dict[str, Any]] = {
         name: {key: manifest.layer_settings[name][key] for key in _READING} | {"gene_panels": {}} for name in layers
     }

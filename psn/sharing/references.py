@@ -52,6 +52,7 @@ class Reference:
                 raise InputError(f"the study has no layer {ours!r}. {suggestion(ours, config.layers)}")
         renamed = {theirs: settings.layers.get(theirs, theirs) for theirs in self.model.layers}
         self.layers = {theirs: ours for theirs, ours in renamed.items() if ours in config.layers}
+        self.layers = {theirs: ours for theirs, ours in self.layers.items() if not config.layers[ours].is_precomputed}
         self.known = self._known_to_store(study) if study else self._known_to_file()
 
     def voters(self, task: str) -> BorrowedVoters | None:

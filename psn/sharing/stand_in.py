@@ -169,11 +169,12 @@ def fit_stand_in(
     slopes = _by_output([stack.coefficients for stack in last.stacks], outputs)[0]
     inputs = max((stack.inputs_ for stack in last.stacks), key=len)  # a stack hears all of them, or none
     silent = np.zeros((len(inputs),) * 2)
+    is_whole = all(layer in designs for voter in voters for own in voter.spec.sources for layer in layers_of(own.term))
     return StandIn.model_construct(
         inputs={term: _input_weights(designs[term], slopes * coefficients[term], patients) for term in inputs},
         covariances=[list(map(rounded_all, stack.covariance_ if stack.inputs_ else silent)) for stack in last.stacks],
         intercepts=rounded_all(np.concatenate([stack.intercepts_ for stack in last.stacks])),
-        evidence=rounded(_evidence(vote.stacks[0], last.stacks[0]), 3),
+        evidence=rounded(_evidence(vote.stacks[0], last.stacks[0], is_whole), 3),
         calibration=task.calibration(last, outcome).model_dump(mode="json"),
     )
 
@@ -183,9 +184,9 @@ def _by_output(of_stacks: list[np.ndarray], outputs: int) -> np.ndarray:
     return np.repeat(np.column_stack(of_stacks), outputs // len(of_stacks), axis=1)
 
 
-def _evidence(whole: Stack, last: Stack) -> float:
-    """The leading voter's z, if there is one. That of the vote is too high, since it has picked its voters."""
-    return whole.evidence_[whole.leader] if whole.leader is not None else last.evidence_.max() - _PICKED
+def _evidence(whole: Stack, last: Stack, is_whole: bool) -> float:
+    """The leading voter's z, unless a layer is left out. That of the vote is too high: it has picked its voters."""
+    return whole.evidence_[whole.leader] if is_whole and whole.leader is not None else last.evidence_.max() - _PICKED
 
 
 def _targets(

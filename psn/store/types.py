@@ -92,6 +92,11 @@ TYPES = [
     StoredType("layer_network", "networks.inference:LayerNetwork",
                "graph_ notes_ measure_ keeps_constant_ varied_ similarity_ lowest_ highest_ nearest_ shortlists_ "
                "power_", [typed_notes]),
+    StoredType("similarities", "networks.pairs:Similarities", "weights index columns"),
+    StoredType("prepared_similarities", "pipeline.coordinates:PreparedSimilarities",
+               "name are_distances nodes_ mean_square_ highest_ fewest_ axes_ notes_"),
+    StoredType("precomputed_network", "networks.precomputed:PrecomputedNetwork",
+               "graph_ notes_ lowest_ highest_ nearest_ power_"),
     StoredType("mean_fusion", "networks.fusion:MeanFusion", "graph_ notes_ held_ weights_",
                [typed_notes, migrations.equal_fusion_weights]),
     StoredType("snf", "networks.fusion:SimilarityNetworkFusion",
