@@ -28,7 +28,7 @@ SPLIT = ("U-shaped age", "coded site", "measured in the dead")  # 300 patients t
 def cohort(situation, seed):
     """The config, and the fresh patients' clinical table and layers. The omics are noise, but for `signal`."""
     random = np.random.default_rng([seed, *situation.encode()])
-    n = {"small": 50, "rare class": 60}.get(situation, 600 if situation in SPLIT else 300)
+    n = {"small": 50, "rare class": 60, "twice in the table": 100}.get(situation, 600 if situation in SPLIT else 300)
     size = n + FRESH
     ids = pd.Index([f"S{number:04d}" for number in range(size)], name="sample_id")
     age, site, hidden = random.normal(size=size), random.integers(4, size=size), random.normal(size=size)
@@ -50,9 +50,9 @@ def cohort(situation, seed):
     if situation == "measured in the dead":
         layers["second"] = layers["second"][random.random(size) < np.where(clinical["event"], 0.85, 0.15)]
     if situation == "twice in the table":
-        clinical.iloc[n - 60 : n] = clinical.iloc[:60].to_numpy()
+        clinical.iloc[n - 25 : n] = clinical.iloc[:25].to_numpy()
         for table in layers.values():
-            table.iloc[n - 60 : n] = table.iloc[:60].to_numpy() + random.normal(0, 0.05, (60, 30))
+            table.iloc[n - 25 : n] = table.iloc[:25].to_numpy() + random.normal(0, 0.05, (25, 30))
     clinical["half"] = np.arange(size) % 2
     config = {
         "split": {"column": "half", "test": 1} if situation in SPLIT else None,
