@@ -8,6 +8,7 @@ from typing import Any
 
 from psn.explain.lookup import Lookup, Sheets
 from psn.explain.text import page_text
+from psn.explain.wording import Wording
 from psn.store.folder import Store
 
 
@@ -16,7 +17,7 @@ def look_up(folder: Path, patient: str, k: int, network: str | None) -> dict[str
     manifest = store.manifest()
     name = manifest.network_name(network)
     sheets = Sheets.of_cohort(manifest, partial(store.load, by_rows=True), name)
-    return Lookup(sheets, manifest.tasks).page(patient, k, name)
+    return Wording(store, manifest, Lookup(sheets, manifest.tasks), name).page(patient, k)
 
 
 def show_page(page: dict[str, Any], k: int, *, as_json: bool, html: Path | None) -> None:

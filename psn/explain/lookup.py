@@ -20,6 +20,10 @@ def plain(value: Any) -> Any:
     return None if value == "" or value != value else value
 
 
+def measure_name(layer_sheet: dict[str, Any]) -> str:
+    return type(layer_sheet["measure"]).__name__.lower()
+
+
 @dataclass
 class Sheets:
     """Everything about some patients in one network."""
@@ -71,6 +75,33 @@ class Sheets:
             ]
         return found
 
+    def thresholds(self, task: str, row: int) -> dict[str, float]:
+        """A store of format 1 has none."""
+        return {name: float(column[row]) for name, column in self.predictions[task].get("thresholds", {}).items()}
+
+    def curves(self, row: int) -> dict[str, dict[str, list[float]]]:
+        """Per task, the patient's predicted curves with their `time`. A store of format 1 has none."""
+        found = {
+            task: {name: rows[row] for name, rows in sheet.get("curves", {}).items()}
+            for task, sheet in self.predictions.items()
+        }
+        return {
+            task: {name: values.tolist() for name, values in curves.items()}
+            for task, curves in found.items()
+            if curves and not np.isnan(list(curves.values())).any()
+        }
+
+    def has_call(self, layer: str, feature: str, row: int) -> bool | None:
+        """Whether the patient has that alteration. None if the layer is not of calls, or this is not known."""
+        sheet = self.layers.get(layer)
+        if sheet is None or measure_name(sheet) != "jaccard":
+            return None
+        (at,) = np.nonzero(np.asarray(sheet["features"]) == feature)
+        if not len(at) or sheet["at"][row] < 0:
+            return None
+        call = plain(sheet["rows"][sheet["at"][row]][at[0]])
+        return None if call is None else bool(call)
+
     def profile(self, row: int) -> dict[str, Any]:
         """What does not depend on the network or on other patients."""
         flags = str(self.flags[row]).split(";") if self.flags is not None and self.flags[row] else []
@@ -92,7 +123,7 @@ class Lookup:
         self.summaries = {name: summary_of(task.kind) for name, task in tasks.items()}
 
     def page(self, patient: str, k: int, network: str) -> dict[str, Any]:
-        """What `psn neighbors --json` prints."""
+        """The numbers of a patient's page, to which `psn.explain.wording` adds the words."""
         if k < 1:
             raise InputError(f"k must be 1 or more, not {k}.")
         row = self.subjects.row_of(patient)
@@ -107,7 +138,7 @@ class Lookup:
         for similar in (similar for task in reasons.values() for similar in task["patients"]):
             similar["facts"] = self.cohort.facts(self.cohort.row_of(similar["sample_id"]))
         found = {"reasons": reasons, "network": network, **place, "cohort_outcomes": self.cohort_outcomes()}
-        return self.subjects.profile(row) | found
+        return self.subjects.profile(row) | found | {"curves": self.subjects.curves(row)}
 
     def reasons(self, row: int) -> dict[str, Any]:
         """Per task, what each input and the weightiest features add to the prediction, and the weightiest patients."""

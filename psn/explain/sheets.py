@@ -89,12 +89,16 @@ def _percentiles(values: np.ndarray, nodes: np.ndarray) -> np.ndarray:
 
 def prediction_sheet(ids: pd.Index, voters: list[str], bases: list[tuple[str, pd.Index]], *predictions: Any) -> Sheet:
     """One task's vote for everyone. Each basis says how a prediction was made and for whom; the first one counts."""
-    tables, shares, opinions = [], [], []
+    tables, shares, opinions, thresholds, curves = [], [], [], [], []
     for (basis, who), prediction in zip(bases, predictions, strict=True):
         rows = prediction.columns.index.isin(who)
         tables.append(prediction.columns[rows].assign(basis=basis))
         shares.append(prediction.shares[rows])
         opinions.append(prediction.opinions[rows])
+        # Each fold has its own vote, and the store keeps none of them.
+        thresholds.append(pd.DataFrame(prediction.vote.thresholds, tables[-1].index))
+        if rows.any() and (drawn := prediction.vote.curves(prediction.columns[rows])) is not None:
+            curves.append({name: np.reshape(drawn[name].to_numpy(), (rows.sum(), -1)) for name in drawn.columns[1:]})
     table = pd.concat([table for table in tables if len(table)])
     first = ~table.index.duplicated()
     table, patients = table[first].reindex(ids), table.index[first]
@@ -106,6 +110,14 @@ def prediction_sheet(ids: pd.Index, voters: list[str], bases: list[tuple[str, pd
         "voters": voters,
         "shares": placed(ids, patients, np.vstack(shares)[first], 0),
         "opinions": placed(ids, patients, np.vstack(opinions)[first], np.nan),
+        "thresholds": {
+            name: placed(ids, patients, column.to_numpy(float)[first], np.nan)
+            for name, column in pd.concat(thresholds).items()
+        },
+        "curves": {
+            name: placed(ids, patients, np.vstack([part[name] for part in curves])[first], np.nan).astype(np.float32)
+            for name in (curves[0] if curves else ())
+        },
     }
 
 

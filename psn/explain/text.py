@@ -1,10 +1,10 @@
 """A patient's page as plain text. It imports nothing heavy."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
-from psn.tasks import Summary, summary_of
-from psn.terminal import cell, table
+from psn.terminal import line, table
 
 
 def neighbour_rows(page: dict[str, Any]) -> list[dict[str, Any]]:
@@ -26,55 +26,18 @@ def page_text(page: dict[str, Any]) -> str:
 
 
 def _lines(page: dict[str, Any]) -> Iterator[str]:
-    yield f"Patient {cell(page['patient'])}, network {page['network']}"
-    yield from filter(
-        None, [_pairs(page["facts"]), f"flags: {cell(', '.join(page['flags']))}" if page["flags"] else ""]
-    )
-    if page.get("subtype"):
-        yield f"subtype {page['subtype']} (confidence {page['subtype_confidence']:.0%})"
-    elif "subtype" in page:
-        yield "no subtype"
-    if rows := neighbour_rows(page):
-        yield "\n" + table(list(rows[0]), [list(row.values()) for row in rows])
-        alike = [
-            [neighbour["sample_id"], name, _pairs(layer["features"])]
-            for neighbour in page["neighbors"][:3]
-            for name, layer in neighbour["layers"].items()
-        ]
-        yield table(["nearest", "layer", "features that they share most"], alike)
-    for task, near in page["neighbourhood_outcomes"].items():
-        cohort = page["cohort_outcomes"][task]
-        kind = summary_of(cohort["kind"])
-        yield f"{task}\n  neighbours: {_outcome(kind, near)}\n  cohort:     {_outcome(kind, cohort)}"
-        if (vote := page["predictions"].get(task)) and vote["basis"]:
-            values = {name: value for name, value in vote.items() if name not in ("basis", "voters")}
-            yield f"  prediction: {_pairs(values)}{kind.prediction_remark(values)} ({vote['basis']})"
-            yield "  voters:     " + ", ".join(
-                f"{voter['voter']} {voter['share']:.0%}" for voter in vote["voters"] if voter["share"] >= 0.005
-            )
-            yield from _reasons(page["reasons"].get(task), vote["basis"])
-    if page["module"]:
-        yield f"\nmodule {page['module']}"
-    if percentiles := {name: round(value) for name, value in page["percentiles"].items() if value is not None}:
-        yield f"centrality percentiles: {_pairs(percentiles)}"
+    wording = page["wording"]
+    yield from map(line, (wording["title"], wording["byline"]))
+    for section in wording["sections"]:
+        heading = line(section["heading"])
+        yield f"\n{heading}\n{'=-'[section['level'] - 1] * min(len(heading), 80)}"
+        for block in section["blocks"]:
+            if "text" in block:
+                yield line(block["text"])
+            elif "header" in block:
+                yield table(block["header"], list(_rows(block))).rstrip("\n")
 
 
-def _reasons(reasons: dict[str, Any] | None, basis: str) -> Iterator[str]:
-    if not reasons or not reasons["inputs"]:
-        return
-    remark = " (by the stored model, which was trained on this patient)" if basis == "out of fold" else ""
-    yield "  reasons:    " + ", ".join(f"{name} {total:+.2f}" for name, total in reasons["inputs"].items()) + remark
-    features = (
-        f"{cell(item['feature'])} ({item['input']}) {item['contribution']:+.2g}" for item in reasons["features"]
-    )
-    yield "  features:   " + ", ".join(features)
-    if patients := [f"{cell(item['sample_id'])} {item['contribution']:+.2g}" for item in reasons["patients"]]:
-        yield "  weigh most: " + ", ".join(patients)
-
-
-def _pairs(values: dict[str, Any]) -> str:
-    return ", ".join(f"{cell(name)} {cell(value)}" for name, value in values.items() if value is not None)
-
-
-def _outcome(kind: Summary, summary: dict[str, Any]) -> str:
-    return kind.outcome_text(summary) if summary["patients"] else "no known outcome"
+def _rows(block: dict[str, Any]) -> Iterator[list[str]]:
+    for row, clinical in zip(block["rows"], block.get("clinical") or repeat([]), strict=False):
+        yield [cell if isinstance(cell, str) else ", ".join(cell) for cell in row] + clinical

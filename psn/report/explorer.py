@@ -1,10 +1,12 @@
 """The data behind the report's interactive network: positions, edges and each patient's page."""
 
+import json
 from typing import Any
 
 import numpy as np
 
-from psn.explain.lookup import Lookup, Sheets
+from psn.explain.lookup import Lookup, Sheets, plain
+from psn.explain.wording import PatientWording, Wording
 from psn.report.layout import positions
 from psn.results.contents import Contents
 
@@ -20,39 +22,99 @@ def shown_rows(study: Contents) -> np.ndarray:
 
 def explorer_data(study: Contents) -> dict[str, Any]:
     """Patients are listed once, and the networks refer to them by ID."""
-    rows, networks = shown_rows(study), {}
-    mentioned: set[int] = set()
-    for name in study.manifest.networks:
-        sheets = study.sheets(name)
-        lookup, held = Lookup(sheets, study.manifest.tasks), rows[sheets.network["held"][rows]]
-        neighbours, places = (
-            zip(*(lookup.place(row, _NEIGHBOURS) for row in held.tolist()), strict=True) if len(held) else ((), ())
-        )
-        mentioned.update(row for nearest in neighbours for row in nearest.tolist())
-        edges = _heaviest_edges(sheets, held)
-        networks[name] = {
-            "ids": sheets.people["ids"][held].tolist(),
-            "places": places,
-            "edges": edges,
-            "positions": positions(len(held), edges),
-        }
-    ids = sheets.people["ids"]
-    reasons = [lookup.reasons(row) for row in rows.tolist()]
-    weighty = {similar["sample_id"] for tasks in reasons for task in tasks.values() for similar in task["patients"]}
-    mentioned.update(np.flatnonzero(np.isin(ids, list(weighty))).tolist())
-    others = [
-        {"patient": str(ids[row]), "facts": sheets.facts(row), **sheets.subtype(row)}
-        for row in sorted(mentioned - set(rows.tolist()))
-    ]
-    return {
-        "patients": [
-            sheets.profile(row) | {"is_node": bool(sheets.people["is_node"][row]), "reasons": why}
-            for row, why in zip(rows.tolist(), reasons, strict=True)
-        ],
-        "others": others,
-        "cohort_outcomes": lookup.cohort_outcomes(),
-        "networks": networks,
+    manifest, rows, phrases = study.manifest, shown_rows(study), _Phrases()
+    wordings = {
+        name: Wording(study.store, manifest, Lookup(study.sheets(name), manifest.tasks), name)
+        for name in manifest.networks
     }
+    fused = wordings[manifest.network_name(None)]
+    sheets = fused.subjects
+    patients = {
+        row: PatientWording(fused, row, sheets.profile(row) | {"reasons": fused.lookup.reasons(row)})
+        for row in rows.tolist()
+    }
+    for patient in patients.values():
+        phrases.share(patient.sections())
+    networks = {name: _network(wording, patients, phrases) for name, wording in wordings.items()}
+    return {
+        "patients": [_patient(fused.lookup, patient) for patient in patients.values()],
+        "cohort_outcomes": fused.cohort,
+        "tasks": {
+            name: {"colour_by": kind.COLOUR_BY, "time_columns": kind.time_columns(manifest.tasks[name].settings)}
+            for name, kind in fused.kinds.items()
+        },
+        "categorical": manifest.clinical_settings.get("categorical", []),
+        "is_sample": len(rows) < manifest.patients,
+        "networks": networks,
+        "phrases": phrases.listed,
+    }
+
+
+def _network(wording: Wording, patients: dict[int, PatientWording], phrases: "_Phrases") -> dict[str, Any]:
+    sheets = wording.subjects
+    held = [row for row in patients if sheets.network["held"][row]]
+    position, places = {row: at for at, row in enumerate(held)}, []
+    for row in held:
+        nearest, place = wording.lookup.place(row, _NEIGHBOURS)
+        words = phrases.packed(wording.whole(patients[row], place))
+        places.append(
+            {
+                "module": place["module"],
+                "near": [position[other] for other in nearest.tolist() if other in position],
+                "neighbourhood_outcomes": place["neighbourhood_outcomes"],
+                "wording": json.dumps(words, separators=(",", ":")),  # a text, so that only a click parses it
+            }
+        )
+    edges = _heaviest_edges(sheets, np.array(held, int))
+    ids = sheets.people["ids"][held].tolist()
+    return {"ids": ids, "places": places, "edges": edges, "positions": positions(len(held), edges)}
+
+
+def _patient(lookup: Lookup, patient: PatientWording) -> dict[str, Any]:
+    """What the network's colours and the panel's figures need. The reasons are among the phrases."""
+    people, row, outcomes = lookup.cohort.people, patient.row, {}
+    for task, columns in people["outcomes"].items():
+        value, ending = lookup.summaries[task].observed(columns, row)
+        outcomes[task] = None if plain(value) is None else [plain(value), ending]
+    # Times are evenly spaced, so the ends will do. A thousandth is less than a pixel.
+    curves = {
+        task: {name: values[:: len(values) - 1] if name == "time" else np.round(values, 3).tolist() for name, values in of.items()}
+        for task, of in lookup.cohort.curves(row).items()
+    }
+    return {name: value for name, value in patient.profile.items() if name != "reasons"} | {
+        "is_node": bool(people["is_node"][row]),
+        "outcomes": outcomes,
+        "curves": curves,
+        "unsupported": [task for task, opening in patient.openings.items() if opening.is_unsupported],
+    }
+
+
+class _Phrases:
+    """Lists once what recurs on thousands of pages, which then hold its position: texts, tuples and shared sections."""
+
+    def __init__(self) -> None:
+        self.listed: list[Any] = []
+        self._by_value: dict[Any, int] = {}
+        self._by_identity: dict[int, int] = {}
+
+    def share(self, sections: list[dict[str, Any]]) -> None:
+        """They must outlive the packing, since they are known by their identity."""
+        for section in sections:
+            self._by_identity[id(section)] = self._add(self.packed(section))
+
+    def packed(self, value: Any) -> Any:
+        if type(value) is list:
+            return list(map(self.packed, value))
+        if type(value) is dict:
+            shared = self._by_identity.get(id(value))
+            return {name: self.packed(item) for name, item in value.items()} if shared is None else shared
+        if value not in self._by_value:
+            self._by_value[value] = self._add(self.packed(list(value)) if type(value) is tuple else value)
+        return self._by_value[value]
+
+    def _add(self, entry: Any) -> int:
+        self.listed.append(entry)
+        return len(self.listed) - 1
 
 
 def _heaviest_edges(sheets: Sheets, rows: np.ndarray) -> list[tuple[int, int]]:

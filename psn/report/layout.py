@@ -5,18 +5,44 @@ benchmarks/bench_layout.py compares them.
 """
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from psn.jit import vector_kernel
 
 _ROUNDS = 150
 _GRAVITY = 0.01  # keeps separate pieces from drifting far apart
+_SMALL, _RIM = 0.1, 1.1  # as shares of the largest piece's patients, and of the large pieces' extent
+_SPACING = 24  # pixels
 
 
 def positions(n: int, edges: list[tuple[int, int]]) -> list[list[int]]:
     """The pixel coordinates of `n` patients. The same edges always give the same picture."""
-    points = ((np.random.default_rng(0).random((2, n)) - 0.5) * np.sqrt(n)).astype(np.float32)
-    _settle(points[0], points[1], np.array(edges, np.int64).reshape(-1, 2))
-    return to_pixels(points.T)
+    linked, pairs = np.unique(np.array(edges, np.int64), return_inverse=True)
+    pairs, points = pairs.reshape(-1, 2).astype(np.int64), np.zeros((n, 2), int)
+    if len(linked):
+        found = ((np.random.default_rng(0).random((2, len(linked))) - 0.5) * np.sqrt(len(linked))).astype(np.float32)
+        _settle(found[0], found[1], pairs)
+        points[linked] = to_pixels(_gathered(found.T, pairs))
+    # Forces would push patients without edges far out, so they stand in rows below the others.
+    alone = np.setdiff1d(np.arange(n), linked)
+    (left, _), (right, bottom) = points.min(axis=0, initial=0), points.max(axis=0, initial=0)
+    row, column = np.divmod(np.arange(len(alone)), max((right - left) // _SPACING + 1, int(np.sqrt(len(alone))), 1))
+    points[alone] = np.c_[left + _SPACING * column, bottom + _SPACING * (row + 2)]
+    return points.tolist()
+
+
+def _gathered(points: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """With small separate pieces moved in to the rim of the large ones, whose picture they would shrink."""
+    n = len(points)
+    piece = connected_components(coo_array((np.ones(len(edges)), edges.T), (n, n)), directed=False)[1]
+    sizes = np.bincount(piece)
+    is_large = sizes >= _SMALL * sizes.max()
+    low, high = points[is_large[piece]].min(axis=0), points[is_large[piece]].max(axis=0)
+    points = points - (low + high) / 2
+    centres = np.column_stack([np.bincount(piece, axis) / sizes for axis in points.T])
+    beyond = (np.abs(centres) / np.maximum(_RIM * (high - low) / 2, 1e-6)).max(axis=1)
+    return points - (centres * (1 - 1 / np.maximum(beyond, 1))[:, None])[piece]
 
 
 def to_pixels(points: np.ndarray) -> list[list[int]]:

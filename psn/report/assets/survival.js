@@ -1,40 +1,25 @@
-// A survival task on a patient's page. See RENDERERS in panel.js.
+// A survival task's figure on a patient's page. See FIGURES in panel.js.
 "use strict";
 
-function curves(near, cohort, name = "Kaplan–Meier curves", start = 1) {
-  const end = cohort.curve.at(-1)[0];
-  const steps = ({ curve }, stroke) => {
-    const path = curve.map(([time, share]) => `H${35 + (210 * time) / end}V${120 - 110 * share}`).join("");
-    return svg("path", { d: `M35,${120 - 110 * start}${path}`, stroke, fill: "none", "stroke-width": 2 });
-  };
-  const label = (x, y, text, fill = "#57606a") => svg("text", { x, y, fill, "text-anchor": "end" }, text);
-  return svg(
-    "svg",
-    { viewBox: "0 0 250 140", role: "img", "aria-label": `${name} of the neighbours and of the cohort` },
-    svg("path", { d: "M35,10V120H245", stroke: "#d0d7de", fill: "none" }),
-    steps(cohort, GREY), steps(near, COLOURS[0]),
-    label(31, 14, "100%"), label(31, 122, "0"), label(245, 134, `${number(end)} ${cohort.unit ?? ""}`),
-    label(100, 134, "neighbours", COLOURS[0]), label(145, 134, "cohort"),
-  );
+// `column` is the patient's curve, and the start of its columns at the horizons. `start` is every curve's first value.
+function curveFigure({ labels, near, cohort, prediction, curves }, column, start) {
+  const end = Math.max(cohort.curve.at(-1)[0], labels.patient && curves ? curves.time.at(-1) : 0);
+  if (!(end > 0)) return null;
+  const x = (time) => 56 + (288 * time) / end, y = (share) => 170 - 160 * share;
+  const steps = (name, { curve }) => svgSeries(name, `M${x(0)},${y(start)}${curve.map(([time, share]) => `H${x(time)}V${y(share)}`).join("")}`);
+  const drawn = [0, 0.25, 0.5, 0.75, 1].flatMap((share) => [svgRule(`M56,${y(share)}H344`, "#e3e7eb"), svgText(51, y(share) + 4, `${100 * share}%`, "end")]);
+  drawn.push(...axis(0, end, x, 170, labels.x), svgText(-90, 11, labels.y, "middle", { transform: "rotate(-90)" }), steps("cohort", cohort));
+  if (labels.neighbours) drawn.push(steps("neighbours", near));
+  if (labels.patient && curves) {
+    const last = curves[column].length - 1;  // the times are evenly spaced from 0
+    drawn.push(svgSeries("patient", `M${curves[column].map((share, at) => `${x((curves.time.at(-1) * at) / last)},${y(share)}`).join("L")}`));
+  }
+  // The figures of the table, which are all that a store of format 1 has of the patient's curve.
+  for (const time of labels.patient ? Object.keys(cohort.at) : []) {
+    const share = prediction[`${column}_${time}`];
+    if (share != null) drawn.push(svg("circle", { cx: x(Number(time)), cy: y(share), r: 4.5, fill: SERIES.patient.stroke, class: "patient" }));
+  }
+  return svg("svg", { viewBox: "0 0 360 212" }, ...drawn);
 }
 
-RENDERERS.survival = {
-  outcomeRows: (cohort) => [
-    ["events", (summary) => String(summary.events)],
-    [`median ${cohort.unit ?? "time"}`, (summary) => summary.median ?? (summary.patients ? "not reached" : "")],
-    ...Object.keys(cohort.at).map((time) => [`event-free at ${time}`, (summary) => percent(summary.at[time])]),
-  ],
-  figure: (near, cohort) => (cohort.curve.length ? curves(near, cohort) : null),
-  describe(name, value, { unit }, { time_lower }) {
-    if (time_lower == null && !name.startsWith("risk")) return [name.replace("survival_", "event-free at ").replace("_", " "), "withheld"];
-    if (name === "time") return ["median time", value == null ? "not reached" : `${number(value)} ${unit ?? ""}`];
-    if (name === "time_lower") return ["90% outlive", `${shown(value)} ${unit ?? ""}`];
-    if (name === "risk") return ["risk (0 is average)", value];
-    if (name === "risk_sd") return ["standard deviation of the risk", value];
-    if (name === "risk_sd_lacking") return ["of that, from lacking inputs", value];
-    return name.startsWith("survival_") ? [`event-free at ${name.slice(9)}`, percent(value)] : [name, value];
-  },
-  opinion: { heading: "risk", show: (risk) => risk },
-  explained: "the risk",
-  colourBy: "risk",
-};
+FIGURES.survival = (task) => curveFigure(task, "survival", 1);
