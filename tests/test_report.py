@@ -51,8 +51,9 @@ def test_search_click_recolour_and_link(page, fitted):
     page.get_by_label("Patient", exact=True).fill("SIM003")
     page.keyboard.press("Enter")
     nearest = list(study.neighbors("SIM003").table["sample_id"])
-    assert page.locator("#panel button").all_inner_texts() == nearest
-    page.locator("#panel button").first.press("Enter")
+    listed = page.locator("#panel section", has_text="Most similar patients, in").locator("button")
+    assert listed.all_inner_texts() == nearest
+    listed.first.press("Enter")
     assert page.inner_text("#patient") == f"Patient {nearest[0]}"
 
     page.locator("#graph").scroll_into_view_if_needed()

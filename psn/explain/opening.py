@@ -134,7 +134,8 @@ class Opening:
         if not self.vote["basis"]:
             return "The stored model was not applied to this patient."
         if not self.totals:
-            return f"The patient {compared_in(self.layers)}; {_BASES[self.basis]}."
+            unknown = "This older store does not record what the prediction rests on, but the patient"
+            return f"{unknown} {compared_in(self.layers)}; {_BASES[self.basis]}."
         used, idle, lacking = self._inputs()
         if self.is_unsupported:
             clauses = ["Nothing that is known of the patient carries weight in the model"]
@@ -150,7 +151,8 @@ class Opening:
 
     def _inputs(self) -> tuple[list[str], list[str], list[str]]:
         """Those that add something, those that add nothing, and those that the patient lacks."""
-        used, idle = [], []
+        used: list[str] = []
+        idle: list[str] = []
         lacking = [name for name, total in self.totals.items() if total is None and name != self.clinical]
         unknown = [
             name

@@ -30,7 +30,7 @@ from psn.terminal import number
 Block = dict[str, Any]
 Section = dict[str, Any]
 # So many digits are a computer's. Anything shorter may be an ID or a code, and stays as it was written.
-_COMPUTED = re.compile(r"-?\d+\.\d{10,}(e[+-]?\d+)?")
+_COMPUTED = re.compile(r"-?\d+\.\d{7,}(e[+-]?\d+)?")
 
 
 def fact_text(value: str | None) -> str:
@@ -96,7 +96,11 @@ class Wording:
     def patient_table(self, header: list[str], rows: list[list[str]]) -> Block:
         """Each row starts with an ID."""
         cohort = self.lookup.cohort
-        header = [*header, *(["Subtype found"] if cohort.subtypes else []), *map(self.column_name, cohort.people["facts"])]
+        header = [
+            *header,
+            *(["Subtype found"] if cohort.subtypes else []),
+            *map(self.column_name, cohort.people["facts"]),
+        ]
         return _table(header, rows) | {"clinical": [self._clinical(row[0]) for row in rows]}
 
     def _clinical_cells(self, sample: str) -> tuple[str, ...]:
@@ -108,7 +112,7 @@ class Wording:
         nearest = [neighbour["sample_id"] for neighbour in place["neighbors"][:3]]
         alike = f"the most similar {'patients are' if len(nearest) > 1 else 'patient is'} " if nearest else ""
         sentences = [
-            "This study has fitted no model, so there is no prediction; "
+            "This study holds no fitted model, so there is no prediction; "
             + (f"{alike}{joined(nearest)}." if nearest else "nor is any patient similar to this one."),
             f"The patient {compared_in(self.layers_of(patient.row))}.",
             "This page does not say how well similarity foretells any outcome.",
@@ -260,7 +264,9 @@ class PatientWording:
         if not reasons or not reasons["inputs"]:
             return
         totals = joined(f"{name} {signed(total)}" for name, total in reasons["inputs"].items())
-        whose = " These reasons are the stored model's, which was trained on this patient." if case.is_trained_on else ""
+        whose = (
+            " These reasons are the stored model's, which was trained on this patient." if case.is_trained_on else ""
+        )
         blocks = [_say(f"Each number adds to {self.wording.kinds[task].explained(case)}. In all: {totals}.{whose}")]
         rows = [
             [item["feature"], item["input"], self._level(item), signed(item["contribution"])]
@@ -288,9 +294,15 @@ class PatientWording:
     def _workings(self, opening: Opening) -> Section:
         kind, case = opening.kind, opening.case
         blocks = [_table(["Score", "This patient"], rows)] if (rows := kind.score_rows(case)) else []
-        heard = sorted((voter for voter in opening.vote["voters"] if voter["share"] >= 0.005), key=lambda v: -v["share"])
+        heard = sorted(
+            (voter for voter in opening.vote["voters"] if voter["share"] >= 0.005), key=lambda v: -v["share"]
+        )
         voters = [
-            [voter["voter"], percent(voter["share"]), "" if voter["opinion"] is None else kind.opinion(voter["opinion"])]
+            [
+                voter["voter"],
+                percent(voter["share"]),
+                "" if voter["opinion"] is None else kind.opinion(voter["opinion"]),
+            ]
             for voter in heard
         ]
         header = ["Voter", "Share of the vote", kind.opinion_heading(case)]

@@ -78,7 +78,10 @@ def _patient(lookup: Lookup, patient: PatientWording) -> dict[str, Any]:
         outcomes[task] = None if plain(value) is None else [plain(value), ending]
     # Times are evenly spaced, so the ends will do. A thousandth is less than a pixel.
     curves = {
-        task: {name: values[:: len(values) - 1] if name == "time" else np.round(values, 3).tolist() for name, values in of.items()}
+        task: {
+            name: values[:: len(values) - 1] if name == "time" else np.round(values, 3).tolist()
+            for name, values in of.items()
+        }
         for task, of in lookup.cohort.curves(row).items()
     }
     return {name: value for name, value in patient.profile.items() if name != "reasons"} | {

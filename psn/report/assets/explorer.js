@@ -20,7 +20,8 @@ const quiet = (text) => element("p", { className: "quiet" }, text);
 const button = (text, onclick, more = {}) => element("button", { type: "button", onclick, ...more }, text);
 
 async function unpack(text) {
-  const bytes = Uint8Array.fromBase64?.(text.trim()) ?? Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+  const characters = atob(text), bytes = new Uint8Array(characters.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = characters.charCodeAt(at);  // many times faster than a callback
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
@@ -37,7 +38,7 @@ const PLAIN_LETTERS = { ß: "ss", ø: "o", ł: "l", đ: "d", ı: "i", æ: "ae", 
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replace(/[ßøłđıæœς]/g, (letter) => PLAIN_LETTERS[letter]);
 
 // Each way to colour has `read(patient, place)`. `ending` tells how a time ended, and `isClass` marks numbers that are codes.
-function colourings({ patients: [first], tasks, categorical }) {
+function colourings({ patients: [first], tasks, categorical, cohort_outcomes: cohort }) {
   const found = new Map(), ending = (task) => (patient) => patient.outcomes[task]?.[1];
   if ("subtype" in first) {
     found.set("subtype", { read: (patient) => (patient.subtype ? `subtype ${patient.subtype}` : null) });
@@ -46,10 +47,10 @@ function colourings({ patients: [first], tasks, categorical }) {
   found.set("module", { read: (patient, place) => (place.module ? `module ${place.module}` : null) });
   for (const name of Object.keys(first.facts)) {
     const timed = Object.keys(tasks).find((task) => tasks[task].time_columns.includes(name));
-    found.set(`clinical: ${name}`, { read: (patient) => patient.facts[name], ending: timed && ending(timed), isClass: categorical.includes(name), endsAs: timed });
+    found.set(`clinical: ${name}`, { read: (patient) => patient.facts[name], ending: timed && ending(timed), isClass: categorical.includes(name), endsAs: timed, unit: timed && cohort[timed].unit });
   }
   for (const task of Object.keys(first.outcomes)) {
-    found.set(`outcome: ${task}`, { read: (patient) => patient.outcomes[task]?.[0], ending: ending(task) });
+    found.set(`outcome: ${task}`, { read: (patient) => patient.outcomes[task]?.[0], ending: ending(task), unit: cohort[task].unit });
   }
   for (const task of Object.keys(first.predictions)) {
     const column = tasks[task].colour_by;
@@ -189,7 +190,7 @@ async function explore() {
   const save = button("Save this patient’s page", () => savePage(page), { id: "save-patient" });
   let state = {}, page = null;
 
-  function recolour(network, { read, ending, isClass, endsAs }) {
+  function recolour(network, { read, ending, isClass, endsAs, unit }) {
     const shown = network.ids.map((id) => patients.get(id));
     const values = shown.map((patient, at) => read(patient, network.places[at]) ?? null);
     const endings = shown.map((patient, at) => (ending && values[at] !== null ? ENDINGS[ending(patient)] : undefined));
@@ -199,6 +200,7 @@ async function explore() {
     const entry = (text, look) => element("span", {}, element("i", look), text);
     const listed = [...legend.slice(0, MOST_LISTED), ...(values.includes(null) ? [["unknown", UNKNOWN]] : [])];
     byId("legend").replaceChildren(
+      element("b", {}, `Network ${state.network}, by ${state.colour}${unit ? ` (${unit})` : ""}`),
       ...listed.map(([text, colour]) => entry(text, { style: `background: ${colour}` })),
       ...(legend.length > MOST_LISTED ? [element("span", {}, `and ${legend.length - MOST_LISTED} more classes`)] : []),
       ...Object.values(ENDINGS).filter((kind) => endings.includes(kind)).map(({ mark, text }) =>

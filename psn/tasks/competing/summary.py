@@ -7,7 +7,19 @@ import numpy as np
 from psn.measures.incidence import aalen_johansen, incidence_at
 from psn.tasks.horizons import horizon_text
 from psn.tasks.survival import summary as survival
-from psn.tasks.words import CENSORED, Case, Row, duration, joined, names, percent, probability, risk_rows, signed, unit_remark
+from psn.tasks.words import (
+    CENSORED,
+    Case,
+    Row,
+    duration,
+    joined,
+    names,
+    percent,
+    probability,
+    risk_rows,
+    signed,
+    unit_remark,
+)
 
 HEADLINE = "c_index"
 COLOUR_BY = "risk"

@@ -53,7 +53,9 @@ def prediction_text(case: Case) -> str:
     if len(chances) == 2:
         reason = f"{label} is called above a threshold of {share}, its share of the training patients"
     else:
-        reason = f"of all classes, {label} is the most probable relative to its share of the training patients ({share})"
+        reason = (
+            f"of all classes, {label} is the most probable relative to its share of the training patients ({share})"
+        )
     return f"{opening}; {reason}, a rule that keeps rare classes from being overlooked"
 
 

@@ -67,6 +67,9 @@ def prediction_text(case: Case) -> str:
         main = f"more than half of such patients are predicted to be {free} at the end of the study's follow-up"
     else:
         main = f"half of such patients are predicted to stay {free} beyond {duration(values['time'], unit)}"
+        main += (
+            "" if case.cohort["median"] is None else f", against {duration(case.cohort['median'], unit)} in the cohort"
+        )
     if not values["time_lower"]:
         return f"{main}; one patient's time is very uncertain, and no lower limit can be given"
     bound = duration(values["time_lower"], unit)
