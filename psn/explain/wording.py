@@ -139,6 +139,8 @@ class Wording:
             f"{kind.outcome_note(case)} The neighbours are the most similar patients, listed below; figures from a "
             "handful are rough, and never count this person's own outcome. The cohort is everyone in the network."
         )
+        if is_given and kind.time_columns(case.settings) and not self.subjects.predictions[task].get("curves"):
+            note += " This older store does not hold the patient's own curve."
         heading = f"{task}: {'this patient, ' if is_given else ''}the neighbours and the cohort"
         return _section(heading, [*blocks, _say(note, "note")])
 
@@ -289,6 +291,9 @@ class PatientWording:
         has_call = self.wording.subjects.has_call(reason["input"], reason["feature"], self.row)
         if has_call is not None:
             return "altered" if has_call else "not altered"
+        is_blank = not self.wording.layers_of(self.row).get(reason["input"], True)
+        if is_blank and self.wording.measures[reason["input"]] == "jaccard" and not reason["is_high"]:
+            return "no alteration recorded"  # a patient without any has no row to look in
         return "above average" if reason["is_high"] else "average or below"
 
     def _workings(self, opening: Opening) -> Section:

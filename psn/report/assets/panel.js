@@ -57,13 +57,12 @@ const tableRows = ({ rows, clinical }) => rows.map((row, at) => [...row.map((cel
 // Every cell knows its heading, so that a table too wide for the paper can be printed as one record per row.
 function tableOf(block, link) {
   const { header } = block;
-  const rows = tableRows(block).map(([first, ...cells]) => element("tr", {},
-    element("th", { scope: "row" }, block.clinical ? link(first) : first),
-    cells.map((text, at) => {
-      const cell = element("td", {}, text);
-      cell.dataset.heading = header[at + 1];
-      return cell;
-    })));
+  const cell = (text, at) => {
+    const node = at ? element("td", {}, text) : element("th", { scope: "row" }, block.clinical ? link(text) : text);
+    node.dataset.heading = header[at];
+    return node;
+  };
+  const rows = tableRows(block).map((row) => element("tr", {}, row.map(cell)));
   const head = element("thead", {}, element("tr", {}, header.map((name) => element("th", { scope: "col" }, name))));
   const kind = header.length > 6 ? "records" : block.clinical ? "patients" : "brief";
   const frame = element("div", { className: `patient-table ${kind}` }, element("table", {}, head, element("tbody", {}, rows)));
