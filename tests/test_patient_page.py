@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,14 @@ from psn.tasks.words import Case, probability
 from psn.terminal import number
 
 TRAINING, TEST = "SIM001", "SIM003"
+
+
+@pytest.fixture(scope="module")
+def report(fitted, tmp_path_factory):
+    """Without its figures, which are slow to draw and to print."""
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    path.write_text(re.sub(r"<img [^>]*>", "", (fitted[0].path / "report.html").read_text("utf-8")), "utf-8")
+    return path
 
 
 def sentences(found, section=0):
@@ -108,7 +117,7 @@ def test_isolated_patients_do_not_shrink_the_picture():
     assert len(np.unique(positions(5, []), axis=0)) == 5
 
 
-def test_terminal_page_panel_and_saved_page_agree(page, fitted, tmp_path, capsys):  # noqa: F811
+def test_terminal_page_panel_and_saved_page_agree(page, fitted, report, tmp_path, capsys):  # noqa: F811
     study = fitted[0]
     assert main(["neighbors", str(study.path), TEST, "--json", "--html", str(tmp_path / "one.html")]) == 0
     assert json.loads(capsys.readouterr().out) == (found := study.neighbors(TEST)).data
@@ -118,7 +127,7 @@ def test_terminal_page_panel_and_saved_page_agree(page, fitted, tmp_path, capsys
     assert all(sentence in text and sentence in repr(found) for sentence in sentences(found))
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.locator("figure path.patient").count() == 1
-    opened(page, study.path / "report.html", f"#patient={TEST}")
+    opened(page, report, f"#patient={TEST}")
     assert page.text_content(".patient-page") == text
     with page.expect_download() as download:
         page.get_by_role("button", name="Save this patient").press("Enter")
@@ -127,18 +136,17 @@ def test_terminal_page_panel_and_saved_page_agree(page, fitted, tmp_path, capsys
     assert (page.text_content(".patient-page"), page.locator("script").count()) == (text, 0)
 
 
-def test_the_printed_panel_is_whole(page, fitted):  # noqa: F811
+def test_the_printed_panel_is_whole(page, report):  # noqa: F811
     pypdf = pytest.importorskip("pypdf")
-    opened(page, fitted[0].path / "report.html", f"#patient={TEST}")
-    page.evaluate("[...document.images].forEach((image) => image.remove())")  # they are slow to print
+    opened(page, report, f"#patient={TEST}")
     texts = page.locator(".patient-page :is(p, td)").all_text_contents()
     sheets = pypdf.PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
     printed = "".join("".join(sheet.extract_text() for sheet in sheets).split()).replace("ﬁ", "fi").replace("ﬀ", "ff")
     assert [text for text in texts if "".join(text.split()) not in printed] == []
 
 
-def test_search_back_links_wheel_and_reset(page, fitted):  # noqa: F811
-    opened(page, fitted[0].path / "report.html")
+def test_search_back_links_wheel_and_reset(page, fitted, report):  # noqa: F811
+    opened(page, report)
 
     def shows(patient):
         page.locator("#patient", has_text=patient).wait_for(timeout=5000)
