@@ -14,6 +14,7 @@ import pandas as pd
 from psn.errors import InputError
 from psn.explain.lookup import Lookup
 from psn.explain.text import neighbour_rows, page_text
+from psn.explain.wording import Wording
 from psn.files import write_table
 from psn.results.contents import Contents
 from psn.store.folder import Store
@@ -139,14 +140,19 @@ class Study(Contents):
         if layers or (exact and not cohort.people["is_node"][cohort.row_of(str(patient))]):
             from psn.pipeline.newcomers import Newcomers
 
+            # A shift shows only in the whole batch: alone, the patient would get what was withheld.
+            flags = [] if layers else cohort.profile(cohort.row_of(str(patient)))["flags"]
+            is_shifted = any(flag.startswith("batch_shift:") for flag in flags)
+            batch = cohort.people["ids"][~cohort.people["is_node"]] if is_shifted else [patient]
             stored = {
-                layer: table.loc[[patient]]
+                layer: rows
                 for layer in self.manifest.layers
-                if patient in (table := self.layer(layer)).index
+                if len(rows := (table := self.layer(layer))[table.index.isin(batch)])
             }
-            tables = (layers, clinical) if layers else (stored, self.clinical.loc[[patient]])
+            tables = (layers, clinical) if layers else (stored, self.clinical.loc[batch])
             subjects = Newcomers(self.store, self.manifest, *tables, only=str(patient)).sheets(name, exact)
-        return Neighbourhood(Lookup(cohort, self.manifest.tasks, subjects).page(str(patient), k, name))
+        lookup = Lookup(cohort, self.manifest.tasks, subjects)
+        return Neighbourhood(Wording(self.store, self.manifest, lookup, name).page(str(patient), k))
 
     def predict(
         self, layers: Mapping[str, Source], clinical: Source | None = None, *, adapt: bool = False

@@ -53,7 +53,7 @@ def test_neighbours_are_the_most_correlated_training_patients(psn, fitted, patie
     assert [row["sample_id"] for row in found["neighbors"]] == list(
         correlation[train.index.difference([patient])].nlargest(5).index
     )
-    assert "similarity_mutations" in psn("neighbors", study.path, patient).out
+    assert "Similarity in mutations" in psn("neighbors", study.path, patient).out
 
 
 def test_exported_features_are_those_of_the_exported_network(psn, fitted, tmp_path):

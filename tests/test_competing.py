@@ -254,10 +254,10 @@ def test_the_report_and_the_patients_page_show_aalen_johansen(run, page, tmp_pat
     found, nodes = study.neighbors(study.predictions.index[0]), config["clinical"]["path"].query("set == 'train'")
     expected = incidence_at(nodes["days"].to_numpy(), nodes["cause"].to_numpy(), 1825)
     assert found.data["cohort_outcomes"]["relapse"]["at"]["1825"] == pytest.approx(expected)
-    assert f"incidence {expected:.0%} at 1825" in repr(found)
+    assert f"by time 1825 (cohort {expected:.0%})" in repr(found)
     found.to_html(tmp_path / "patient.html")
     page.goto((tmp_path / "patient.html").as_uri())
-    assert "competing event by 730" in page.inner_text("body")
+    assert "competing event by time 730" in page.inner_text("body")
     assert page.locator("svg[aria-label^=Aalen]").count() == 1
 
 

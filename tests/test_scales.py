@@ -145,7 +145,7 @@ def test_a_shifted_split_keeps_its_ranking_and_says_that_the_rest_is_withheld(ho
     report, page = (study.path / "report.html").read_text("utf-8"), repr(study.neighbors(table.index[0]))
     assert all("Only their ranking is given" in text for text in (caplog.text, report))
     assert not any(f'alt="{title}' in report for title in ("Calibration", "Confusion", "Median reached"))
-    assert "times and probabilities withheld" in page
+    assert "The prediction is withheld" in page
     show.results(study)
 
     new, reasons = study.explain(*as_new(config, table.index))

@@ -155,7 +155,7 @@ def test_the_patients_page_has_the_subtype_and_needs_no_pandas(study, cohort):
     assert page["subtype"] == page["neighbors"][0]["subtype"] == cohort[1]["P00003"] + 1
     assert "coin" in page["facts"]
     new = study.neighbors("P00200", layers=rows(cohort[0], 200, 201))
-    assert f"subtype {cohort[1]['P00200'] + 1} (confidence 100%)" in repr(new)
+    assert f"subtype {cohort[1]['P00200'] + 1} (confidence over 99%)" in repr(new)
 
 
 def test_no_outcome_changes_the_subtypes_even_through_a_reduction():

@@ -22,6 +22,7 @@ class Prediction:
     flags: dict[str, pd.Index]
     shares: np.ndarray  # patients × voters
     opinions: np.ndarray
+    vote: Any = None  # that made it, unless a model file did
 
 
 def predicted(
@@ -48,7 +49,8 @@ def vote_on(vote: Any, shifted: pd.Index | None, clinical: pd.DataFrame, *scores
     """For every row of the clinical table, which lists all patients."""
     voters, columns, flags = predicted(vote, clinical.index, scores, shifted)
     flagged = {flag: clinical.index[rows] for flag, rows in flags.items()}
-    return Prediction(columns, flagged, *vote.explain(list(map(vote.reads, voters)), columns))
+    shares, opinions = vote.explain(list(map(vote.reads, voters)), columns)
+    return Prediction(columns, flagged, shares, opinions, vote)
 
 
 def assign_subtypes(

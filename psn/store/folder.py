@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -36,7 +36,7 @@ class Store:
             raise InputError(f"{self.path} is damaged: {key!r} is no step's key. Run the study again.")
         return self.path / "steps" / key
 
-    def load(self, key: str, *, by_rows: bool = False) -> Any:
+    def load(self, key: str, *, by_rows: bool = False, decode: Callable[..., Any] = decode) -> Any:
         """A step's output, verified.
 
         With `by_rows`, a large array that is no part of a table or an object is verified only as its rows are read.

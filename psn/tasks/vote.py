@@ -119,6 +119,11 @@ class Vote(Stored):
         """How much each layer counts, if the vote has learnt that."""
         return {}
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """What each class's probability is held against, if this kind of task has classes."""
+        return {}
+
     def curves(self, predicted: pd.DataFrame) -> pd.DataFrame | None:
         """From the columns that `predict` gave, each patient's curve over time, if this kind of task has one."""
         return None

@@ -41,8 +41,9 @@ def observe(folder, scratch):
             found["curves"] = _columns(study.survival_curves(predictions[:2]))
     if info["results"]:
         study.report(scratch / "report.html")
-        found["report"] = _report((scratch / "report.html").read_text("utf-8"))
-    return json.loads(json.dumps(found))
+        found["report"] = _report((scratch / "report.html").read_text("utf-8"), study)
+    # A page's numbers are frozen, and not its words, which also hold the day's date.
+    return json.loads(json.dumps(found), object_hook=lambda item: {k: v for k, v in item.items() if k != "wording"})
 
 
 def _printed(*arguments):
@@ -71,7 +72,7 @@ def _network(study, name, layers, folder, scratch):
     return found
 
 
-def _report(page):
+def _report(page, study):
     """Its sentences and table rows, and what the network's panel shows. Where things are drawn is left out."""
     packed = re.search(r'id="explorer-data"[^>]*>(.*?)<', page)[1]
     explorer = json.loads(gzip.decompress(base64.b64decode(packed)))
@@ -83,5 +84,11 @@ def _report(page):
         ],
         "figures": re.findall(r'<img alt="(.*?)"', body),
         "patients": explorer["patients"],
-        "places": {name: network["places"][:5] for name, network in explorer["networks"].items()},
+        "places": {
+            name: [
+                study.neighbors(patient, 10, name).data | place
+                for patient, place in zip(network["ids"][:5], network["places"], strict=False)
+            ]
+            for name, network in explorer["networks"].items()
+        },
     }

@@ -26,6 +26,10 @@ class LabelVote(Vote):
             table[f"score_{name}"] = odds
         return table
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return dict(zip(self.classes_.tolist(), self.prevalence_.tolist(), strict=True))
+
     def _called(self, predicted: pd.DataFrame) -> np.ndarray:
         """The class that each patient's score and reasons are about: its label or, without one, the last class."""
         return np.searchsorted(
