@@ -42,7 +42,8 @@ def test_foreign_plugins_are_refitted_from_the_store_and_the_user_is_told(tmp_pa
     expected = psn.run(config, tmp_path, progress=False).predictions
     assert "refitted" not in caplog.text
     study = psn.open(tmp_path)
-    pd.testing.assert_frame_equal(study.predict(*as_new(config, expected.index)).set_axis(expected.index), expected)
+    found = study.predict(*as_new(config, expected.index))[expected.columns]
+    pd.testing.assert_frame_equal(found.set_axis(expected.index), expected)
     assert "ExtraTreesClassifier is not part of psn, so it is refitted" in caplog.text
     assert study.features()["edge_count.edges"].tolist() == list(2 * study.network().neighbour_counts)
     c_index = study.metrics.query("measure == 'c_index'").set_index("model")["value"]

@@ -1,5 +1,6 @@
 """Reading a finished store: its tables, networks and features."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -90,10 +91,10 @@ class Contents:
         read = self.store.load(self.manifest.layer(name).step)
         return read.presence if isinstance(read, Similarities) else averaged(read)
 
-    def rows_of(self, patient: str) -> dict[str, Any]:
-        """One patient's part of each layer that it is in, as a new patient would bring it."""
+    def rows_of(self, patients: Sequence[str]) -> dict[str, Any]:
+        """Some patients' part of each layer that they are in, as new patients would bring it."""
         layers = {name: self.store.load(entry.step) for name, entry in self.manifest.layers.items()}
-        rows = {name: read[read.index == patient] for name, read in layers.items() if patient in read.index}
+        rows = {name: read[held] for name, read in layers.items() if (held := read.index.isin(patients)).any()}
         return {name: own if isinstance(own, Similarities) else averaged(own) for name, own in rows.items()}
 
     def network(self, name: str | None = None) -> PatientGraph:
