@@ -11,7 +11,6 @@ from psn.api import Study
 from psn.notes import as_sentences
 from psn.report import summary
 from psn.settings import listed
-from psn.tasks.kinds import TASKS
 
 log = logging.getLogger("psn")
 
@@ -49,15 +48,16 @@ def _subtypes(study: Study) -> None:
 
 
 def results(study: Study) -> None:
+    from psn.report.findings import brief_scores  # not at the top, where `psn info` would wait for matplotlib
+
     _heading(study)
-    metrics = study.metrics
-    for task in metrics["task"].unique():
-        scores = summary.score_table(metrics, task).filter(
-            ["model", *TASKS[study.manifest.tasks[task].kind].brief_measures]
-        )
+    for task in study.metrics["task"].unique():
+        scores, remark = brief_scores(study, task)
         more = f" (the first {_MOST_MODELS} of {len(scores)} models)" if len(scores) > _MOST_MODELS else ""
         print(f"Task {task}{more}")
         _table(scores[:_MOST_MODELS])
+        if remark:
+            print(terminal.cell(remark))
         if "comparisons" in study.manifest.tables:
             print(
                 summary.verdict(
@@ -73,11 +73,13 @@ def results(study: Study) -> None:
 
 
 def comparison(study: Study) -> None:
+    from psn.report.grid_summary import ranked_cells, winner
+
     _heading(study)
     for task in study.result("grid")["task"].unique():
         print(f"Task {task}: the best cells")
-        _table(summary.ranked_cells(study.results, task)[:10])
-        print(summary.winner(study.results, task), end="\n\n")
+        _table(ranked_cells(study.results, task)[:10])
+        print(terminal.cell(winner(study, task)), end="\n\n")
     _closing(study)
 
 

@@ -6,8 +6,8 @@ import psn
 from psn import terminal
 from psn.errors import InputError
 from psn.report import summary
+from psn.report.findings import brief_scores
 from psn.report.validation import Validation, replaceable
-from psn.tasks.kinds import TASKS
 
 
 def validate_into(
@@ -36,8 +36,9 @@ def validate_into(
 
 def _show(found: Validation) -> None:
     for name, task in found.tasks.items():
-        scores = summary.score_table(found.metrics, name).filter(["model", *TASKS[task.entry.kind].brief_measures])
+        scores, remark = brief_scores(found, name)
         print(f"Task {name}: {task.scored_patients} of {len(found.predictions)} patients scored")
         print(terminal.table(list(scores), scores.to_numpy(object).tolist()))
         verdict = summary.verdict(found.result("comparisons"), name, task.baseline_covariates)
-        print(*map(terminal.cell, [verdict, *summary.review_sentences(found.results, name)]), sep="\n", end="\n\n")
+        sentences = filter(None, [remark, verdict, *summary.review_sentences(found.results, name)])
+        print(*map(terminal.cell, sentences), sep="\n", end="\n\n")

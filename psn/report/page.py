@@ -4,8 +4,11 @@ import base64
 import gzip
 import io
 import json
+import tempfile
 import warnings
+from functools import partial
 from importlib import resources
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +16,13 @@ from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
 from psn.explain import text
-from psn.files import replacing
+from psn.files import replacing, write_table
 from psn.tasks import KINDS
 from psn.terminal import cell
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from psn.results.contents import Contents
 
 
@@ -40,7 +45,8 @@ def is_current(study: "Contents") -> bool:
 
 def write_page(template: str, path: Path, **content: Any) -> None:
     environment = Environment(loader=PackageLoader("psn.report", "assets"), autoescape=True, trim_blocks=True)
-    environment.filters |= {"cell": cell, "packed": _packed, "picture": _picture}
+    environment.filters |= {"cell": cell, "packed": _packed, "picture": _picture, "packed_csv": _packed_csv}
+    environment.globals["next_figure"] = partial(next, count(1))
     environment.globals["asset"] = lambda name: Markup(
         (resources.files("psn.report") / "assets" / name).read_text("utf-8")
     )
@@ -59,7 +65,18 @@ def _packed(data: Any) -> str:
         raise ValueError(f"The report's data holds {constant}, which is not JSON.")
 
     rounded = json.loads(to_json(data), parse_float=lambda digits: float(f"{float(digits):.4g}"), parse_constant=refuse)
-    return base64.b64encode(gzip.compress(to_json(rounded), 3, mtime=0)).decode()
+    return _zipped(to_json(rounded))
+
+
+def _packed_csv(table: "pd.DataFrame") -> str:
+    """Written like the results, so that no user's text runs as a formula in a spreadsheet."""
+    with tempfile.TemporaryDirectory(prefix="psn-") as folder:
+        write_table(table.reset_index(drop=True), Path(folder, "figure.csv"))
+        return _zipped(Path(folder, "figure.csv").read_bytes())
+
+
+def _zipped(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, 3, mtime=0)).decode()
 
 
 def _picture(figure: Any) -> str:
@@ -67,8 +84,6 @@ def _picture(figure: Any) -> str:
 
     drawn = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "psn"}), warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # about tight margins, and glyphs that the browser will supply
-        figure.get_layout_engine().execute(figure)
-        figure.set_layout_engine(None)  # or saving draws everything twice
+        warnings.simplefilter("ignore", UserWarning)  # about glyphs that the browser will supply
         figure.savefig(drawn, format="svg", metadata={"Date": None}, dpi=150)
     return "data:image/svg+xml;base64," + base64.b64encode(drawn.getvalue()).decode()

@@ -7,12 +7,14 @@ from typing import Any
 import pandas as pd
 
 from psn.explain.cohort_checks import associations
-from psn.report import grid_figures, network_figures, review_figures, summary, task_figures
+from psn.report import findings, grid_figures, grid_summary, network_figures, review_figures, summary, task_figures
 from psn.report.explorer import explorer_data, shown_rows
 from psn.report.kinds import renderer_of
-from psn.report.methods import methods_paragraph
+from psn.report.methods import study_methods
+from psn.report.model_texts import voter_inputs, voter_model
 from psn.report.samples import sample_section
-from psn.report.task_figures import Scored
+from psn.report.scored import Scored, fitted_task, is_withheld, rows_of, task_entry, why_untestable
+from psn.report.steps_run import StepsRun
 from psn.results.contents import Contents
 from psn.tasks.kinds import TASKS
 
@@ -33,16 +35,16 @@ _TABLES = {
     "signature": "The signature's features, one by one",
     "enrichment": "Enrichment",
 }
-_OF_TABLES: dict[str, Callable[[Any, str], Any]] = {
-    "decision_curves": review_figures.decision_curves,
-    "layers": task_figures.layer_worth,
-    "importance": task_figures.importance,
-    "weights": task_figures.vote_weights,
-}
+_TESTS_OF_RISK_GROUPS = {"low_survival": ["chi_square", "p", "p_adjusted"], "incidence_by_risk": ["gray_p"]}
+# Figures by the table that they need.
+_Drawings = dict[str, Callable[[Any, str], Any]]
+_OF_USE: _Drawings = {"decision_curves": review_figures.decision_curves}
+_OF_REASONS: _Drawings = {"layers": task_figures.layer_worth, "importance": task_figures.importance}
+_OF_VOTE: _Drawings = {"weights": task_figures.vote_weights}
 
 
 def sections(study: Contents) -> dict[str, Any]:
-    manifest, rows = study.manifest, shown_rows(study)
+    manifest, rows, steps = study.manifest, shown_rows(study), StepsRun(study)
     censored = [
         column
         for name, task in manifest.tasks.items()
@@ -53,18 +55,18 @@ def sections(study: Contents) -> dict[str, Any]:
     return {
         "manifest": manifest,
         "protocol": summary.protocol(manifest),
-        "tasks": {task: task_section(study, task) for task in manifest.fitted_tasks},
+        "tasks": {task: task_section(study, task) | {"voters": _voters(steps, task)} for task in manifest.fitted_tasks},
         "grids": {task: _grid(study, task) for task in compared},
         "layers": summary.layer_table(manifest),
         "coverage": _coverage(study),
-        "notes": list(manifest.notes()),
+        "notes": summary.data_notes(manifest),
         "samples": sample_section(study),
         "associations": associations(clinical),
         "shown": len(rows),
         "explorer": explorer_data(study),
         "network_sizes": summary.network_table(manifest),
         "networks": {name: _network(study, name, clinical) for name in manifest.networks},
-        "methods": methods_paragraph(manifest),
+        "methods": study_methods(steps),
         "config": json.dumps(manifest.config, indent=2, ensure_ascii=False),
         "most_rows": MOST_ROWS,
     }
@@ -80,63 +82,58 @@ def _coverage(study: Contents) -> pd.DataFrame:
 
 def task_section(study: Scored, task: str) -> dict[str, Any]:
     """Of a study or a validation. It shows whichever tables there are."""
-    is_scored, kind = (
-        task_figures.fitted_task(study, task).scored_patients > 0,
-        task_figures.task_entry(study, task).kind,
-    )
-    renderer = renderer_of(study, task)
-    of_kind = renderer.RANKING_FIGURES if task_figures.is_withheld(study, task) else renderer.FIGURES
-    drawn: list[Callable[[Any, str], Any]] = [task_figures.models, *of_kind] if is_scored else []
-    drawn += [draw for name, draw in _OF_TABLES.items() if review_figures.has_rows(study, name, task)]
-    tables = {}
-    for name, title in _TABLES.items():
-        if name in study.results and len(rows := study.results[name].query("task == @task").drop(columns="task")):
-            rows = summary.level_table(rows, TASKS[kind]) if name in ("subgroups", "folds") else rows
-            tables[title] = name, rows.sort_values("p_ease", kind="stable") if name == "enrichment" else rows
+    is_scored, renderer = fitted_task(study, task).scored_patients > 0, renderer_of(study, task)
+    of_kind = renderer.RANKING_FIGURES if is_withheld(study, task) else renderer.FIGURES
+
+    def of_tables(drawings: _Drawings) -> list[Any]:
+        return [draw(study, task) for name, draw in drawings.items() if len(rows_of(study.results, name, task))]
+
+    has_voters = is_scored and isinstance(study, Contents)  # a validation's models are all in the main comparison
     return {
-        "sentences": plain_summary(study, task),
+        "sentences": findings.plain_summary(study, task),
+        "comparison": task_figures.main_comparison(study, task) if is_scored else None,
         "warnings": summary.task_notes(study.results, task, "warning"),
         "review": summary.review_sentences(study.results, task),
-        "scores": summary.score_table(study.metrics, task),
-        "figures": [draw(study, task) for draw in drawn],
-        "tables": tables,
+        "figures": [draw(study, task) for draw in of_kind if is_scored] + of_tables(_OF_USE),
+        "reasons": findings.reasons(study, task),
+        "reason_figures": of_tables(_OF_REASONS),
+        "shared_model": findings.shared_model(study, task),
+        "model_figures": ([task_figures.models(study, task)] if has_voters else []) + of_tables(_OF_VOTE),
+        "scores": findings.named_scores(study, task),
+        "tables": {name: _table(study, task, name) for name in _TABLES if len(rows_of(study.results, name, task))},
     }
 
 
-def plain_summary(study: Scored, task: str) -> str:
-    """What was predicted, how well, and against the baselines."""
-    entry, fitted = task_figures.task_entry(study, task), task_figures.fitted_task(study, task)
-    renderer = renderer_of(study, task)
-    opening = f"Predicts {renderer.target(entry.settings)}, learnt from {fitted.training_patients} patients."
-    if not fitted.scored_patients:
-        return f"{opening} It was not scored."
-    metrics, kind = study.metrics, TASKS[entry.kind]
-    rows = metrics[(metrics["task"] == task) & (metrics["measure"] == kind.headline)].set_index("model")
-    value, lower, upper = rows.loc["vote", ["value", "lower", "upper"]]
-    if task_figures.is_withheld(study, task):
-        opening += " The test patients are a shifted batch, so only their ranking is scored."
-        if pd.isna(value):
-            return opening
-    if pd.isna(value):
-        return f"{opening} The held-out patients' outcomes do not allow a score."
-    covariates = fitted.baseline_covariates if "clinical" in rows.index else []
-    bounds = "" if pd.isna(lower) else f", 95 % interval {lower:.2f}–{upper:.2f}"
-    return (
-        f"{opening} Among {fitted.scored_patients} patients it had not seen, it {renderer.meaning(value)} "
-        f"({kind.headline_name} {value:.2f}{bounds}). "
-        + (f"The clinical variables alone reached {rows.loc['clinical', 'value']:.2f}. " if covariates else "")
-        + summary.verdict(study.result("comparisons"), task, covariates)
-    )
+def _table(study: Scored, task: str, name: str) -> dict[str, Any]:
+    rows, remark = rows_of(study.results, name, task).drop(columns="task"), ""
+    if name in ("subgroups", "folds"):
+        rows = summary.level_table(rows, TASKS[task_entry(study, task).kind])
+    elif name == "enrichment":
+        rows = rows.sort_values("p_ease", kind="stable")
+        remark = "These p-values take genes as independent, which they are not. Use them to rank the sets."
+    elif name in _TESTS_OF_RISK_GROUPS and (reason := why_untestable(study, task)):
+        rows = rows.drop(columns=_TESTS_OF_RISK_GROUPS[name], errors="ignore")
+        remark = f"There is no p-value, since {reason}."
+    return {"title": _TABLES[name], "rows": rows, "remark": remark}
+
+
+def _voters(steps: StepsRun, task: str) -> pd.DataFrame:
+    rows = [[spec.name, voter_model(spec), voter_inputs(spec)] for spec in steps.voters(task)]
+    return pd.DataFrame(rows, columns=["voter", "model", "reads"])
 
 
 def _grid(study: Contents, task: str) -> dict[str, Any]:
-    axes, tables = summary.headline_cells(study.results, task)[1], {"grid": summary.ranked_cells(study.results, task)}
+    cells, axes = grid_summary.headline_cells(study.results, task)
+    tables = {"grid": grid_summary.ranked_cells(study.results, task)}
     for name in {"grid_differences", "grid_tests"} & study.results.keys():
-        rows = study.results[name].query("task == @task").drop(columns=["task", "measure", "note"], errors="ignore")
+        # The tests' p takes cells as independent, though all share their patients.
+        rows = rows_of(study.results, name, task).drop(columns=["task", "measure", "note", "p"], errors="ignore")
         tables[name] = rows.sort_values("axis", key=lambda axis: axis.map(axis.value_counts()), kind="stable")
+    is_scored = cells["value"].notna().any()
     return {
-        "winner": summary.winner(study.results, task),
-        "figures": [grid_figures.grid(study, task, axis) for axis in axes],
+        "winner": grid_summary.winner(study, task),
+        "best": grid_figures.best_pipelines(study, task) if is_scored else None,
+        "figures": [grid_figures.grid(study, task, axis) for axis in axes if is_scored],
         "tables": tables,
     }
 

@@ -1,10 +1,12 @@
 """The sentences and small tables that the report and the terminal share."""
 
-from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
 
 import pandas as pd
 
+from psn.notes import Note
+from psn.report.scored import Scored, is_withheld, rows_of, why_untestable
+from psn.report.wording import capitalised, listed, measure_of, with_bounds
 from psn.store.manifest import Manifest
 from psn.tasks.base import Task
 from psn.tasks.kinds import MEASURE_NAMES
@@ -32,7 +34,8 @@ def protocol(manifest: Manifest) -> str:
         if manifest.mode == "transductive"
         else "Inductive: test patients were attached to the networks like new patients."
     )
-    return f"Scored on {held_out}, with 95 % bootstrap intervals. {how}"
+    intervals = ", with 95 % bootstrap intervals" if manifest.config["evaluation"]["bootstrap"] else ""
+    return f"Scored on {held_out}{intervals}. {how}"
 
 
 def _scored(manifest: Manifest) -> str:
@@ -47,18 +50,26 @@ def _scored(manifest: Manifest) -> str:
     )
 
 
-def _with_bounds(row: Any, digits: int = 3) -> str:
-    bounds = "" if pd.isna(row.lower) else f" ({row.lower:.2f}–{row.upper:.2f})"
-    return "undefined" if pd.isna(row.value) else f"{row.value:.{digits}f}{bounds}"
-
-
-def score_table(metrics: pd.DataFrame, task: str) -> pd.DataFrame:
+def score_table(study: Scored, task: str) -> pd.DataFrame:
     """One task's scores as text, with a row per model and a column per measure."""
-    rows = metrics[metrics["task"] == task]
-    cells: dict[str, dict[str, str]] = {}
-    for row in rows.itertuples():
-        cells.setdefault(row.model, {})[row.measure] = _with_bounds(row)
+    rows, cells = rows_of(study.results, "metrics", task, "model", "measure"), {}
+    is_p = rows["measure"].str.contains("log10_p")
+    if is_p.any() and why_untestable(study, task):
+        rows = rows[~is_p]
+    is_shifted = is_withheld(study, task)
+    for model, scores in rows.groupby("model", sort=False):
+        gap = "withheld" if is_shifted and has_ranking_only(scores) else "undefined"
+        cells[model] = {
+            row.measure: with_bounds(row, missing="undefined" if measure_of(row.measure).is_ranking else gap)
+            for row in scores.itertuples()
+        }
     return pd.DataFrame.from_dict(cells, orient="index").fillna("").rename_axis("model").reset_index()
+
+
+def has_ranking_only(scores: pd.DataFrame) -> bool:
+    """Whether one model's rows of measures are those of a shifted batch."""
+    others = [row.value for row in scores.itertuples() if not measure_of(row.measure).is_ranking]
+    return bool(others) and bool(pd.isna(others).all())
 
 
 def verdict(comparisons: pd.DataFrame, task: str, covariates: list[str]) -> str:
@@ -89,29 +100,29 @@ def _sentence(comparisons: pd.DataFrame, added: dict[str, tuple[str, str]]) -> s
             figures = f"{measure} {row.difference:+.3f}, {row.lower:+.3f} to {row.upper:+.3f}"
             clauses.append(f"{subject} {effect} {base} ({figures})")
     sentence = ", and ".join(clauses)
-    return f"{sentence[:1].upper()}{sentence[1:]}." if clauses else ""
+    return f"{capitalised(sentence)}." if clauses else ""
 
 
 def review_sentences(results: dict[str, pd.DataFrame], task: str) -> list[str]:
     """Calibration and the adjusted hazard ratio in figures, with no verdict on them, and then the task's remarks."""
     sentences = []
-    for event, rows in _rows_of(results, "calibration", task, "event").groupby("event", sort=False):
+    for event, rows in rows_of(results, "calibration", task, "event").groupby("event", sort=False):
         found = {row.measure: row for row in rows.itertuples()}
         if pd.notna(found["observed"].value):
             sentences.append(
-                f"{event[:1].upper()}{event[1:]}: {found['expected'].value:.0%} expected and "
+                f"{capitalised(event)}: {found['expected'].value:.0%} expected and "
                 f"{found['observed'].value:.0%} observed, a ratio of "
-                f"{_with_bounds(found['observed_over_expected'], 2)}; calibration slope "
-                f"{_with_bounds(found['slope'], 2)}."
+                f"{with_bounds(found['observed_over_expected'], 2)}; calibration slope "
+                f"{with_bounds(found['slope'], 2)}."
             )
             usual, stratified = found["observed_over_expected"], found.get("observed_over_expected_stratified")
             if stratified and abs(stratified.value - usual.value) > 0.03 * usual.value:
                 sentences.append(
-                    f"Allowing for follow-up that differs by risk, the ratio is {_with_bounds(stratified, 2)}."
+                    f"Allowing for follow-up that differs by risk, the ratio is {with_bounds(stratified, 2)}."
                 )
-    ratios = _rows_of(results, "hazard_ratios", task, "adjusted_for").drop_duplicates("adjusted_for")
+    ratios = rows_of(results, "hazard_ratios", task, "adjusted_for").drop_duplicates("adjusted_for")
     clauses = [
-        f"{_with_bounds(row, 2)} " + (f"adjusted for {row.adjusted_for}" if row.adjusted_for else "unadjusted")
+        f"{with_bounds(row, 2)} " + (f"adjusted for {row.adjusted_for}" if row.adjusted_for else "unadjusted")
         for row in ratios.rename(columns={"hazard_ratio": "value"}).itertuples()
     ]
     sentences += [f"Hazard ratio per standard deviation of the risk: {', and '.join(clauses)}."] if clauses else []
@@ -120,13 +131,8 @@ def review_sentences(results: dict[str, pd.DataFrame], task: str) -> list[str]:
 
 def task_notes(results: dict[str, pd.DataFrame], task: str, level: str) -> list[str]:
     """As sentences. Those about no task in particular have the task's name empty."""
-    notes = _rows_of(results, "notes", task, "level", "text")
-    return [f"{text[:1].upper()}{text[1:]}." for text in notes.loc[notes["level"] == level, "text"]]
-
-
-def _rows_of(results: dict[str, pd.DataFrame], name: str, task: str, *columns: str) -> pd.DataFrame:
-    table = results.get(name, pd.DataFrame(columns=["task", *columns]))
-    return table[table["task"] == task]
+    notes = rows_of(results, "notes", task, "level", "text")
+    return [f"{capitalised(text)}." for text in notes.loc[notes["level"] == level, "text"]]
 
 
 def level_table(scores: pd.DataFrame, kind: type[Task]) -> pd.DataFrame:
@@ -136,44 +142,18 @@ def level_table(scores: pd.DataFrame, kind: type[Task]) -> pd.DataFrame:
     measure = kind.headline if kind.headline in defined or not defined else defined[0]
     rows = []
     for names, level in scores[scores["measure"] == measure].groupby(levels, sort=False):
-        cells = {f"{row.model}: {measure}": _with_bounds(row) for row in level.itertuples()}
+        cells = {f"{row.model}: {measure}": with_bounds(row) for row in level.itertuples()}
         remark = "too few for the intervals to mean much" if level["too_few"].any() else ""
         rows.append(dict(zip(levels, names, strict=True)) | {"patients": level["patients"].max(), **cells, "": remark})
     return pd.DataFrame(rows)
 
 
-def listed(items: Iterable[str]) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def headline_cells(results: dict[str, pd.DataFrame], task: str) -> tuple[pd.DataFrame, list[str]]:
-    """A task's cells with their headline measure, and the axes along which they differ."""
-    grid = results["grid"]
-    cells = grid[(grid["task"] == task) & grid["measure"].isin(MEASURE_NAMES)]
-    axes = grid.loc[:, "sources":"model"].columns
-    return cells, [axis for axis in axes if cells.loc[cells[axis] != "", axis].nunique() > 1] or ["model"]
-
-
-def ranked_cells(results: dict[str, pd.DataFrame], task: str) -> pd.DataFrame:
-    cells, axes = headline_cells(results, task)
-    cells = cells.sort_values("value", ascending=False, kind="stable")
-    scores = [
-        f"failed: {cell.error}" if cell.error else _with_bounds(cell) + (" selected" if cell.selected else "")
-        for cell in cells.itertuples()
-    ]
-    return cells[axes].assign(**{cells["measure"].iloc[0]: scores})
-
-
-def winner(results: dict[str, pd.DataFrame], task: str) -> str:
-    for best in results.get("grid_winners", pd.DataFrame()).itertuples():
-        if best.task == task:
-            luck = "" if pd.isna(best.optimism) else f", by about {max(best.optimism, 0):.3f}"
-            return (
-                f"The best {MEASURE_NAMES[best.measure]}, {best.selected_value:.3f}, was selected among {best.cells} "
-                f"cells on these same patients, so it is too high{luck}. Confirm it on other patients."
-            )
-    return "No cell has a score."
+def data_notes(manifest: Manifest) -> list[tuple[str, Note]]:
+    """A layer is prepared before its similarity is chosen, so its note cannot know that this one fills no gap."""
+    notes = list(manifest.notes())
+    unfilled = {name for name, note in notes if note.text in ("jaccard similarity", "gower similarity")}
+    words = " and are imputed", ", and the network compares patients on the features known for both"
+    return [(name, replace(note, text=note.text.replace(*words)) if name in unfilled else note) for name, note in notes]
 
 
 def network_table(manifest: Manifest) -> pd.DataFrame:

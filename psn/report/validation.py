@@ -13,14 +13,16 @@ from psn.engine.code import versions
 from psn.errors import InputError, examples
 from psn.files import write_table
 from psn.report import summary
+from psn.report.methods import validation_methods
 from psn.report.page import write_page
 from psn.report.sections import MOST_ROWS, task_section
+from psn.report.subtype_figures import subtype_curves
 from psn.results.validated import Validated
 from psn.settings import listed
 
 _WRITTEN = ".psn-validation"  # lists the files that the next validation into the folder may replace
 _SHOWN_ELSEWHERE = {"metrics", "comparisons", "predictions", "notes", "inputs", "recalibration"}
-_TOO_LONG = {"subtype_curves", "survival_curves", "calibration_curves", "decision_curves", "recalibrated_predictions"}
+_TOO_LONG = {"survival_curves", "calibration_curves", "decision_curves", "recalibrated_predictions"}
 
 
 class Validation(Validated):
@@ -59,8 +61,10 @@ class Validation(Validated):
 
     def _sections(self) -> dict[str, Any]:
         tasks, inputs = {name: task_section(self, name) for name in self.tasks}, self.results["inputs"]
-        shown = {file for task in tasks.values() for file, _ in task["tables"].values()}
-        placed = shown | _SHOWN_ELSEWHERE | _TOO_LONG
+        shown = {file for task in tasks.values() for file in task["tables"]}
+        of_subtypes = {name: table for name, table in self.results.items() if name.startswith("subtype_")}
+        with_curves = of_subtypes["subtype_curves"]["task"].unique() if "subtype_curves" in of_subtypes else []
+        placed = shown | of_subtypes.keys() | _SHOWN_ELSEWHERE | _TOO_LONG
         return {
             "title": self.title,
             "patients": len(self.results["predictions"]),
@@ -70,8 +74,10 @@ class Validation(Validated):
             "inputs": inputs[inputs["status"] != ""].sort_values("weight", ascending=False, kind="stable"),
             "recalibration": self.results.get("recalibration"),
             "recalibration_folds": FOLDS,
+            "subtypes": {name.removeprefix("subtype_"): rows for name, rows in of_subtypes.items()},
+            "subtype_curves": [subtype_curves(self, task) for task in with_curves],
             "further": {name: table for name, table in self.results.items() if name not in placed},
-            "version": versions()["psn"],
+            "methods": validation_methods(self, versions()["psn"]),
             "most_rows": MOST_ROWS,
         }
 
