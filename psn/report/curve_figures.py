@@ -11,7 +11,7 @@ from psn.report.drawing import FEW_LINES, THIRDS, Chart, canvas, inches, legend,
 from psn.report.scored import Scored, rows_of, shown_words, why_untestable
 from psn.report.wording import p_text, with_bounds
 
-_MOST_STEPS, _MOST_MARKS = 300, 100  # drawn of one curve; at a figure's size more would not show
+_MOST_STEPS, _MOST_MARKS = 500, 100  # drawn of one curve; at a figure's size more would not show
 
 
 class CurveKind(NamedTuple):
@@ -59,7 +59,7 @@ def curve_figure(title: str, kind: CurveKind, groups: Sequence[Group], about: st
         curve = curve[["time", "at_risk", "value", "lower", "upper"]]
         curve = curve.assign(censoring_mark=curve["time"].isin(censored))
         tables.append(curve.assign(group=groups[line - 1].name)[["group", *curve]])
-        steps, marks = _thinned(curve, _MOST_STEPS), _thinned(curve[curve["censoring_mark"]], _MOST_MARKS)
+        steps, marks = _visible_steps(curve), _thinned(curve[curve["censoring_mark"]], _MOST_MARKS)
         axes.step(steps["time"], steps["value"], where="post", label=name, **style)
         axes.plot(marks["time"], marks["value"], "|", ms=5, mew=0.7, color=style["color"])
         if has_bands:
@@ -75,6 +75,12 @@ def curve_figure(title: str, kind: CurveKind, groups: Sequence[Group], about: st
     marked = f"Ticks mark censoring{f' (at most {_MOST_MARKS} on a curve)' if is_thinned else ''}"
     caption = f"{kind.estimator} {about} {marked}{', and bands are pointwise 95 % intervals' if has_bands else ''}."
     return figure.described(caption, pd.concat(tables) if tables else pd.DataFrame(columns=["group", "time", "value"]))
+
+
+def _visible_steps(curve: pd.DataFrame) -> pd.DataFrame:
+    """Thinned by height, since the few late steps are the large ones."""
+    is_kept = (curve["value"] * _MOST_STEPS).round().diff() != 0
+    return curve[is_kept | (curve["time"] == curve["time"].max())]
 
 
 def _thinned(rows: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -13,8 +13,8 @@ _BASELINES = {
     "no_reference": "the same ensemble without other cohorts' models",
 }
 _OF_TABLES = {
-    "calibration": "Calibration was assessed by the ratio of observed to expected outcomes, and by logistic "
-    "regression on the predicted log odds, with inverse probability weights where times were censored.",
+    "calibration": "The calibration of probabilities was assessed by the ratio of observed to expected outcomes, and "
+    "by logistic regression on the predicted log odds, with inverse probability weights for any censoring.",
     "decision_curves": "Clinical usefulness was assessed by decision curves (Vickers and Elkin, 2006).",
     "hazard_ratios": "Hazard ratios per standard deviation of the predicted risk came from Cox models (Cox, 1972) "
     "among the scored patients, with Wald intervals.",
@@ -42,6 +42,8 @@ def evaluation_design(manifest: Manifest) -> str:
         )
     else:
         sentences.append(f"Every step was fitted to training patients only{', anew in each fold' if folds else ''}.")
+    if folds and manifest.fit:
+        sentences.append("Measures of ranking compare patients within a fold.")
     if resamples:
         sentences.append(
             f"Intervals are 95 % percentile intervals of {resamples} bootstrap resamples of the scored patients (Efron "
@@ -66,6 +68,9 @@ def _of_task(study: Scored, task: str) -> Iterator[str]:
     measures = [measure_of(key, unit) for key, text in scores.items() if text not in ("", "withheld", "undefined")]
     if names := [measure.name + (f" ({measure.citation})" if measure.citation else "") for measure in measures]:
         yield f"For {task}, {fitted.scored_patients} patients were scored by {listed(names)}."
+    for row in rows_of(study.results, "flow", task).itertuples():
+        if reason := row.stage.partition("left out: ")[2]:
+            yield f"We left out {row.patients} patient{'s' if row.patients > 1 else ''} ({reason})."
     if is_withheld(study, task):
         yield "Since they were a shifted batch, measures of more than their ranking were withheld."
     covariates = fitted.baseline_covariates

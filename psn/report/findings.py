@@ -40,7 +40,10 @@ def reasons(study: Scored, task: str) -> str:
     sentences, measure = [], TASKS[task_entry(study, task).kind].headline_name
     if len(worth := rows_of(study.results, "layers", task, "lower").dropna(subset="lower")):
         clear = worth[worth["lower"] > 0].sort_values("value", ascending=False)
-        losses = [f"{row.input} (by {row.value:.3f}, {row.lower:.3f} to {row.upper:.3f})" for row in clear.itertuples()]
+        losses = [
+            f"the input “{row.input}” (by {row.value:.3f}, {row.lower:.3f} to {row.upper:.3f})"
+            for row in clear.itertuples()
+        ]
         sentences.append(
             f"The {measure} falls without {' or without '.join(losses)}."
             if losses

@@ -7,6 +7,7 @@ from psn.errors import InputError, suggestion
 from psn.report.drawing import Chart, colour, interval_rows, labelled_rows
 from psn.report.grid_summary import chance_of, headline_cells, pipeline_name
 from psn.report.task_figures import chance_line
+from psn.report.wording import interval_words
 from psn.results.contents import Contents
 from psn.tasks.kinds import MEASURE_NAMES
 
@@ -45,7 +46,7 @@ def best_pipelines(study: Contents, task: str) -> Chart:
     names, measure = [pipeline_name(row, axes) for _, row in rows.iterrows()], MEASURE_NAMES[cells["measure"].iloc[0]]
     figure = interval_rows(f"{task}: the best pipelines", measure, names, rows, list(rows["selected"]))
     caption = (
-        f"The held-out {measure} of the best {len(rows)} of {len(cells)} pipelines, with 95 % intervals. The one in "
+        f"The held-out {measure} of the best {len(rows)} of {len(cells)} pipelines{interval_words(rows)}. The one in "
         "colour was selected on these same patients, so its score is too high."
     )
     data = rows.drop(columns=["task", "error"])

@@ -63,6 +63,9 @@ class GridMethods:
         ]
         if reductions := [self._reduction(level) for level in self.levels("reduction") if level != AS_CONFIGURED]:
             sentences.append(f"The layers entered after each of: {listed(reductions, '; ')}.")
+            is_auto = any(layer["similarity"] == "auto" for layer in self.manifest.layer_settings.values())
+            if is_auto and self.levels("network"):
+                sentences.append("The similarity measure was chosen from the data anew after each reduction.")
         if networks := [self._network(level) for level in self.levels("network") if level != AS_CONFIGURED]:
             sentences.append(f"Patient similarity networks were built in each of these ways: {listed(networks, '; ')}.")
         if fusions := [self._fusion(level) for level in self.levels("fusion")]:

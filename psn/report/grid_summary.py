@@ -41,8 +41,8 @@ def ranked_cells(results: dict[str, pd.DataFrame], task: str) -> pd.DataFrame:
 
 
 def pipeline_name(cell: pd.Series, axes: list[str]) -> str:
-    """By the levels that tell it from others."""
-    return ", ".join(f"{axis} {cell[axis]}" for axis in axes if cell[axis]) or f"model {cell['model']}"
+    """By its model, and the levels that tell it from others."""
+    return ", ".join([cell["model"], *(f"{axis}: {cell[axis]}" for axis in axes if cell[axis] and axis != "model")])
 
 
 def chance_of(study: Contents, task: str) -> float | None:
@@ -84,6 +84,6 @@ def _ties(others: pd.DataFrame, axes: list[str]) -> str:
     names = [f"“{pipeline_name(cell, axes)}”" for _, cell in tied[:_MOST_TIES].iterrows()]
     names += [f"{len(tied) - _MOST_TIES} more"] if len(tied) > _MOST_TIES else []
     return (
-        f"It ties with {len(tied)} of the {len(others)} other pipelines, in that the paired 95 % interval of the "
-        f"difference holds zero: {listed(names)}."
+        f"It ties with {listed(names)}: for {len(tied)} of the {len(others)} other pipelines, the paired 95 % interval "
+        "of the difference holds zero."
     )

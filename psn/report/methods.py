@@ -12,6 +12,7 @@ from psn.report.model_texts import voter_inputs, voter_model
 from psn.report.references import cited_in
 from psn.report.scored import Scored, known_outcomes, task_entry
 from psn.report.steps_run import StepsRun
+from psn.report.summary import task_notes
 from psn.report.wording import capitalised, listed
 from psn.results.validated import Validated
 from psn.store.manifest import Manifest, PartEntry
@@ -64,6 +65,8 @@ def validation_methods(found: Validated, version: str) -> Methods:
         f"We applied a locked model to {len(found.predictions)} patients with psn {version}. Its predictions were made "
         "without these patients' outcomes, and the scores are those of the model as it was trained."
     )
+    # Mapping a cohort onto the training distribution changes what was validated.
+    adapted = [text for text in task_notes(found.results, "", "remark", "warning") if "mapped onto" in text]
     trained = [
         f"For {name}, it had been trained on {task.training_patients} patients"
         + (f", and its clinical baseline read {listed(task.baseline_covariates)}." if task.baseline_covariates else ".")
@@ -75,7 +78,7 @@ def validation_methods(found: Validated, version: str) -> Methods:
     )
     return _methods(
         {
-            "Model": [opening, *trained],
+            "Model": [opening, *adapted, *trained],
             "Endpoints": [_endpoint(found, task) for task in found.tasks],
             "Evaluation": [intervals, *task_evaluation(found, found.tasks)],
         }
@@ -143,10 +146,14 @@ def _networks(steps: StepsRun, parts: list[PartEntry]) -> list[str]:
                 of_layers[part.name] = step_texts.layer_network(network, part.name in gaps)
             elif len(part.inputs) > 1 or step_texts.tag_of(network) == "selected_pathways":
                 joined.append(step_texts.joined_network(network))
-    sentences = [f"In the network of {names}, patients were compared {text}." for names, text in _alike(of_layers)]
-    if sentences:
-        sentences.insert(0, "A patient similarity network was built for each of these layers.")
-    return [*sentences, *dict.fromkeys(joined)]
+    if not of_layers and not joined:
+        return []
+    sentences = [f"For {names}, patients were compared {text}." for names, text in _alike(of_layers)]
+    opening = [f"We built one patient similarity network per layer for {listed(of_layers)}."] if of_layers else []
+    manifest, closing = steps.manifest, []
+    if manifest.mode == "inductive" and (manifest.fit or manifest.comparison):
+        closing = ["Held-out patients were attached to the training patients' networks, and changed nothing in them."]
+    return [*opening, *sentences, *dict.fromkeys(joined), *closing]
 
 
 def _features(steps: StepsRun) -> str:
@@ -169,9 +176,9 @@ def _prediction(steps: StepsRun) -> list[str]:
         specs = steps.voters(task)
         for spec in specs:
             inputs[voter_model(spec)][voter_inputs(spec)] = None
-        models = [f"{model}, {listed(f'on {read}' for read in reads)}" for model, reads in inputs.items()]
+        models = [f"{capitalised(model)} was fitted {_each_of(list(reads))}." for model, reads in inputs.items()]
         text = f"we fitted {len(specs)} model{'' if len(specs) == 1 else 's'}"
-        text += f": {listed(models, '; ')}." if models else "."
+        text = " ".join([f"{text}.", *models])
         covariates = dict.fromkeys(name for spec in specs for name in spec.covariates)
         text += f" The covariates were {listed(covariates)}." if covariates else " No covariate was used."
         parts = steps.behind_vote(task)
@@ -193,6 +200,13 @@ def _prediction(steps: StepsRun) -> list[str]:
             f"Out-of-fold predictions came from {inner} among the training patients, or else were out of bag.",
         ]
     return sentences
+
+
+def _each_of(inputs: list[str]) -> str:
+    """One model was fitted to each."""
+    has_lists = any(" and " in read or "," in read for read in inputs)
+    places = listed((f"to {read}" for read in inputs), "; " if has_lists else ", ")
+    return f"separately {places}" if len(inputs) > 1 else places
 
 
 def _subtypes(manifest: Manifest) -> str:

@@ -16,7 +16,7 @@ _LEARNERS = {
     "elastic_net": "the elastic net (Zou and Hastie, 2005)",
     "ridge": "ridge regression (Hoerl and Kennard, 1970)",
 }
-_SVR = "ν-support vector regression (Schölkopf et al., 2000)"
+_SVR = "support vector regression (ν-SVR; Schölkopf et al., 2000)"
 _SEARCH = "a genetic algorithm (Ho et al., 2004)"
 _MODELS = {
     "similarity": "a Gaussian process with a learnt mix of kernels (Rasmussen and Williams, 2006)",
@@ -25,8 +25,9 @@ _MODELS = {
     "ridge": _LEARNERS["ridge"],
     "linear": "linear regression by {learner}",
     "lda": "linear discriminant analysis",
-    "aft": "an accelerated failure time model with imputed censored times (Grimes et al., 2018), fitted by {learner}",
-    "bagged_aft": "bagged accelerated failure time models with rank aggregation (Grimes et al., 2018)",
+    "aft": "an accelerated failure time model with imputed censored times "
+    "(Grimes et al., 2018) and {learner} as its learner",
+    "bagged_aft": "a bagged ensemble of accelerated failure time models with rank aggregation (Grimes et al., 2018)",
     "random_forest": "a random forest of {trees} classification trees (Breiman, 2001){cuts}",
     "regression_forest": "a random forest of {trees} regression trees (Breiman, 2001){cuts}",
     "survival_forest": "a random forest of {trees} trees (Breiman, 2001) split on martingale residuals{cuts}",
@@ -34,9 +35,9 @@ _MODELS = {
     "nu_svr": f"{_SVR} with a radial kernel",
     "svr": f"{_SVR} of the survival time{{search}}",
     "svr_vote": f"an ensemble of models by {_SVR}, each on features chosen by {_SEARCH}",
-    "neighbourhood": "the ratio of observed to expected events among a patient's neighbours",
-    "neighbour_mean": "the weighted mean of the neighbours' values",
-    "label_propagation": "label propagation",
+    "neighbourhood": "a model of the ratio of observed to expected events among a patient's neighbours",
+    "neighbour_mean": "a model of the weighted mean of the neighbours' values",
+    "label_propagation": "a label propagation model",
 }
 
 
@@ -56,7 +57,7 @@ def model_text(name: str, options: dict[str, Any]) -> str:
 
 def voter_model(spec: VoterSpec) -> str:
     if spec.model == "reference":
-        return f"the fixed model of another cohort (“{spec.name}”)"
+        return f"a scale for the fixed model of another cohort (“{spec.name}”)"
     return model_text(spec.model, spec.options)
 
 
@@ -67,4 +68,5 @@ def voter_inputs(spec: VoterSpec) -> str:
         if spec.features and spec.features_from and spec.networks != [spec.features_from]:
             networks = f"the {spec.features_from} network, averaged over neighbours in {networks}"
         inputs.append(f"node features of {networks}" if spec.features else networks)
-    return " together with ".join([*inputs, "the covariates"] if spec.covariates else inputs)
+    inputs += ["the covariates"] if spec.covariates else []
+    return " plus ".join(inputs) if spec.layers or spec.networks else "the covariates alone"

@@ -40,7 +40,7 @@ def _prepared(layer: Any) -> list[str]:
     if layer.logged_.any():
         which = f"{layer.logged_.sum()} skewed variable(s)" if layer.mixed else "values"
         done.append(f"{which} were transformed by log2(1 + x)")
-    if layer.bounds_ is not None:
+    if any(note.text.endswith("are clipped") for note in layer.notes_):
         done.append("extreme values of heavy-tailed features were clipped")
     if layer.gap_share_:
         done.append(f"{100 * layer.gap_share_:.2g} % of the values were missing")

@@ -69,7 +69,7 @@ def subtype_support(study: Contents) -> Chart:
     figure, axes = labelled_rows("Each layer's support", "Cohen's kappa, from that layer alone", table["layer"], 0.3)
     axes.barh(range(len(table)), table["support"], 0.6, color=colour(0))
     axes.set_xlim(min(table["support"].min(), 0), 1)
-    return figure.described("How well each layer alone gives the subtypes: 0 is chance, and 1 is perfectly.", table)
+    return figure.described("How well each layer alone gives the subtypes: 0 is chance, and 1 is exact.", table)
 
 
 def subtype_markers(study: Contents) -> Chart:
@@ -118,5 +118,5 @@ def subtype_curves(study: Scored, task: str) -> Chart:
     test = next(rows_of(study.results, "subtype_outcomes", task).itertuples())
     about = f"of {test.patients} patients by subtype, which was assigned without their outcomes."
     found = "" if np.isnan(test.p) else p_text(test.p)
-    about += found and f" The test is: {test.test}, {found}, not corrected for other tasks."
+    about += found and f" They are compared by a {test.test} test ({found}, not corrected for other tasks)."
     return curve_figure(f"{task} by subtype", kind, groups, about, found)

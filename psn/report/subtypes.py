@@ -1,8 +1,8 @@
 """The report's section on subtypes."""
 
+from itertools import takewhile
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from psn.explain.lookup import Lookup
@@ -29,6 +29,9 @@ def subtype_section(study: Contents) -> dict[str, Any] | None:
     if "enrichment" in tables:
         tables["enrichment"] = tables["enrichment"].groupby(["subtype", "layer", "markers"]).head(_GENE_SETS)
     return {
+        # The sentences on clinical columns, which quote their names, are too many for the summary.
+        "in_brief": as_sentences(list(takewhile(lambda note: "“" not in note.text, entry.notes))),
+        "has_columns": "associations" in tables,
         "sentences": as_sentences(entry.notes),
         "warnings": [note.text[0].upper() + note.text[1:] for note in entry.notes if note.level == "warning"],
         "overview": _overview(study),
@@ -48,7 +51,10 @@ def _overview(study: Contents) -> pd.DataFrame:
         if markers is not None:
             listed = markers[markers["subtype"] == subtype]
             strongest = listed.loc[listed["effect"].abs().nlargest(3).index]
-            row["marked by"] = ", ".join(strongest["feature"] + np.where(strongest["effect"] > 0, "↑", "↓"))
+            row["marked by"] = ", ".join(
+                f"{'more' if marker.effect > 0 else 'less'} {marker.feature} ({marker.layer})"
+                for marker in strongest.itertuples()
+            )
         for task, summary in lookup.outcomes(members.index.get_indexer(own.index)).items():
             row[f"task {task}"] = lookup.summaries[task].outcome_text(summary) if summary["patients"] else ""
         rows.append(row)

@@ -129,10 +129,10 @@ def review_sentences(results: dict[str, pd.DataFrame], task: str) -> list[str]:
     return sentences + task_notes(results, task, "remark")
 
 
-def task_notes(results: dict[str, pd.DataFrame], task: str, level: str) -> list[str]:
+def task_notes(results: dict[str, pd.DataFrame], task: str, *levels: str) -> list[str]:
     """As sentences. Those about no task in particular have the task's name empty."""
     notes = rows_of(results, "notes", task, "level", "text")
-    return [f"{capitalised(text)}." for text in notes.loc[notes["level"] == level, "text"]]
+    return [f"{capitalised(text)}." for text in notes.loc[notes["level"].isin(levels), "text"]]
 
 
 def level_table(scores: pd.DataFrame, kind: type[Task]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from psn.errors import InputError
 from psn.report.drawing import GREY, Chart, colour, interval_rows, labelled_rows
 from psn.report.kinds import renderer_of
 from psn.report.scored import Scored, fitted_task, held_out, is_withheld, rows_of, scored_words, task_entry
-from psn.report.wording import measure_of
+from psn.report.wording import interval_words, measure_of
 from psn.results.contents import Contents
 from psn.tasks.kinds import TASKS
 
@@ -36,8 +36,7 @@ def chance_line(figure: Chart, chance: float | None) -> str:
 def _scores(study: Scored, task: str, title: str, rows: pd.DataFrame, names: list[str], of: str) -> Chart:
     key = rows["measure"].iloc[0]
     figure = interval_rows(title, measure_of(key).name, names, rows, list(rows["model"] == "vote"))
-    intervals = ", with 95 % intervals" if rows["lower"].notna().any() else ""
-    caption = f"The {measure_of(key).name} of {of} among {scored_words(study, task)}{intervals}."
+    caption = f"The {measure_of(key).name} of {of} among {scored_words(study, task)}{interval_words(rows)}."
     caption += chance_line(figure, renderer_of(study, task).chance(key, held_out(study, task)))
     return figure.described(caption, rows)
 
@@ -83,8 +82,8 @@ def layer_worth(study: Contents, task: str) -> Chart:
     )
     figure.axes[0].axvline(0, color=GREY, lw=0.8)
     caption = (
-        f"The {measure} that is lost when {scored_words(study, task)} come without one input, with paired 95 % "
-        "intervals. Two inputs that say the same are each worth little."
+        f"The {measure} that is lost when {scored_words(study, task)} come without one input"
+        f"{interval_words(rows, 'paired ')}. Two inputs that say the same are each worth little."
     )
     return figure.described(caption, rows)
 

@@ -59,6 +59,11 @@ def with_bounds(row: Any, digits: int = 3, missing: str = "undefined") -> str:
     return missing if pd.isna(row.value) else f"{row.value:.{digits}f}{bounds}"
 
 
+def interval_words(rows: pd.DataFrame, kind: str = "") -> str:
+    """For a caption. Without a bootstrap there are none."""
+    return f", with {kind}95 % intervals" if rows["lower"].notna().any() else ""
+
+
 def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
 
