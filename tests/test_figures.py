@@ -133,7 +133,7 @@ def test_a_withheld_score_says_so():
 
 
 def test_a_comparison_names_its_winner_and_ties():
-    grid = {"sources": "each", "features": "classical", "models": ["lda", "logistic"]}
+    grid = {"sources": ["expression", "methylation"], "features": "classical", "models": ["lda", "logistic"]}
     config = quick_study(60, **PLAIN, tasks={"subtype": {"label": "subtype"}}, compare=grid)
     study = psn.compare(config, progress=False)
     cells, said = study.result("grid").query("measure == 'balanced_accuracy'"), winner(study, "subtype")

@@ -7,7 +7,7 @@ from psn.networks.settings import NetworkSettings
 from psn.report.model_texts import model_text
 from psn.report.step_texts import SIMILARITIES, SNF, node_features
 from psn.report.steps_run import StepsRun
-from psn.report.wording import listed, options_text
+from psn.report.wording import enumerated, listed, options_text
 from psn.store.manifest import PartEntry
 
 _REDUCTIONS = {
@@ -59,22 +59,22 @@ class GridMethods:
         sentences = [
             f"We compared {listed(f'{count} pipelines for {task}' for task, count in counts.items())}"
             + (f"; {self.failed} more could not be fitted." if self.failed else "."),
-            f"Their sources were {listed(sources, '; ')}.",
+            f"Their sources were {enumerated(sources)}.",
         ]
         if reductions := [self._reduction(level) for level in self.levels("reduction") if level != AS_CONFIGURED]:
-            sentences.append(f"The layers entered after each of: {listed(reductions, '; ')}.")
+            sentences.append(f"The layers entered after each of: {enumerated(reductions)}.")
             is_auto = any(layer["similarity"] == "auto" for layer in self.manifest.layer_settings.values())
             if is_auto and self.levels("network"):
                 sentences.append("The similarity measure was chosen from the data anew after each reduction.")
         if networks := [self._network(level) for level in self.levels("network") if level != AS_CONFIGURED]:
-            sentences.append(f"Patient similarity networks were built in each of these ways: {listed(networks, '; ')}.")
+            sentences.append(f"Patient similarity networks were built in each of these ways: {enumerated(networks)}.")
         if fusions := [self._fusion(level) for level in self.levels("fusion")]:
             sentences.append(f"Several layers' networks were combined by {' or by '.join(fusions)}.")
-        covariates = ", each with the task's covariates" if self.axes["covariates"] else ", without covariates"
+        covariates = "Each also read the task's covariates." if self.axes["covariates"] else "None read a covariate."
         models = dict.fromkeys(self._model(level) for level in self.levels("model"))
         sentences += [
-            f"The models read {listed(self._inputs(), '; ')}{covariates}.",
-            f"They were {listed(models, '; ')}.",
+            f"The models read {enumerated(self._inputs())}. {covariates}",
+            f"They were {enumerated(models)}.",
             "Where a pipeline had several layers or inputs that were not fused, each had its own model, and a weighted "
             "vote combined them.",
             "All pipelines shared their test patients. The best was selected on those patients, so its score is "

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from psn.pipeline.reference_voter import ReferenceSpec
 from psn.report import step_texts
 from psn.report.evaluation_methods import evaluation_design, task_evaluation
 from psn.report.grid_methods import GridMethods
@@ -13,7 +14,7 @@ from psn.report.references import cited_in
 from psn.report.scored import Scored, known_outcomes, task_entry
 from psn.report.steps_run import StepsRun
 from psn.report.summary import task_notes
-from psn.report.wording import capitalised, listed
+from psn.report.wording import capitalised, enumerated, listed
 from psn.results.validated import Validated
 from psn.store.manifest import Manifest, PartEntry
 from psn.subtypes.consensus import METHODS, SHARE
@@ -125,7 +126,7 @@ def _preprocessing(steps: StepsRun, parts: list[PartEntry]) -> list[str]:
     for part in parts:
         if part.action != "attach" and part.name:
             done[part.name] += step_texts.preparation(steps.load(part.step))
-    texts = {name: listed(dict.fromkeys(clauses), "; ") for name, clauses in done.items() if clauses}
+    texts = {name: enumerated(dict.fromkeys(clauses)) for name, clauses in done.items() if clauses}
     sentences = [f"In {names}, {text}." for names, text in _alike(texts)]
     if sentences:
         nodes = len(steps.load(steps.manifest.nodes))
@@ -166,7 +167,7 @@ def _features(steps: StepsRun) -> str:
         else step_texts.node_features(steps.featurizer(name))
         for name in names
     ]
-    return f"Each patient's place in a network was described by {listed(texts, '; ')}." if texts else ""
+    return f"Each patient's place in a network was described by {enumerated(texts)}." if texts else ""
 
 
 def _prediction(steps: StepsRun) -> list[str]:
@@ -174,10 +175,13 @@ def _prediction(steps: StepsRun) -> list[str]:
     for task in manifest.fitted_tasks:
         inputs: dict[str, dict[str, None]] = defaultdict(dict)
         specs = steps.voters(task)
-        for spec in specs:
+        borrowed = [spec for spec in specs if isinstance(spec, ReferenceSpec)]
+        fitted = [spec for spec in specs if not isinstance(spec, ReferenceSpec)]
+        for spec in fitted:
             inputs[voter_model(spec)][voter_inputs(spec)] = None
         models = [f"{capitalised(model)} was fitted {_each_of(list(reads))}." for model, reads in inputs.items()]
-        text = f"we fitted {len(specs)} model{'' if len(specs) == 1 else 's'}"
+        models += [f"{capitalised(voter_model(spec))} was applied to {voter_inputs(spec)}." for spec in borrowed]
+        text = f"we used {len(specs)} model{'' if len(specs) == 1 else 's'}"
         text = " ".join([f"{text}.", *models])
         covariates = dict.fromkeys(name for spec in specs for name in spec.covariates)
         text += f" The covariates were {listed(covariates)}." if covariates else " No covariate was used."
@@ -204,8 +208,7 @@ def _prediction(steps: StepsRun) -> list[str]:
 
 def _each_of(inputs: list[str]) -> str:
     """One model was fitted to each."""
-    has_lists = any(" and " in read or "," in read for read in inputs)
-    places = listed((f"to {read}" for read in inputs), "; " if has_lists else ", ")
+    places = enumerated(f"to {read}" for read in inputs)
     return f"separately {places}" if len(inputs) > 1 else places
 
 

@@ -51,13 +51,13 @@ def model_text(name: str, options: dict[str, Any]) -> str:
         trees=settings.get("trees"),
         cuts=" with random cut points (Geurts et al., 2006)" if settings.get("cuts") == "random" else "",
         kernel="linear" if settings.get("kernel") == "linear" else "radial",
-        search="" if settings.get("search") is None else f", with features chosen by {_SEARCH}",
+        search="" if settings.get("search") is None else f" with features chosen by {_SEARCH}",
     )
 
 
 def voter_model(spec: VoterSpec) -> str:
     if spec.model == "reference":
-        return f"a scale for the fixed model of another cohort (“{spec.name}”)"
+        return f"the fixed model of another cohort (“{spec.name}”)"
     return model_text(spec.model, spec.options)
 
 

@@ -51,12 +51,12 @@ def heat_map(study: Contents, network: str | None = None) -> Chart:
     axes.set_xticks(starts + sizes / 2, labels)
     axes.set_yticks(starts + sizes / 2, labels)
     ids, (rows, columns) = graph.patients[shown][order], np.nonzero(np.triu(weights))
-    edges = {"source": ids[rows], "target": ids[columns], "row": rows + 1, "column": columns + 1}
+    rounded = [float(f"{weight:.3g}") for weight in weights[rows, columns]]  # a dense network has 80,000 of them
     caption = (
         f"The weights of the edges between {len(shown)} of the {len(graph)} nodes. White is no edge, and the heaviest "
         "2 % share the darkest colour."
     )
-    return figure.described(caption, pd.DataFrame(edges | {"weight": weights[rows, columns]}))
+    return figure.described(caption, pd.DataFrame({"source": ids[rows], "target": ids[columns], "weight": rounded}))
 
 
 def module_table(study: Contents, network: str, clinical: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from typing import Any
 
 from psn.report.wording import listed, options_text
 from psn.store.types import declaration
+from psn.stored import Stored
 
 SIMILARITIES = {
     "auto": "a measure chosen from the data",
@@ -29,7 +30,8 @@ _PARTITIONS = {
 
 
 def tag_of(step: Any) -> str:
-    return declaration(type(step)).tag
+    """Blank for a step that is a plain value, such as the name of a column."""
+    return declaration(type(step)).tag if isinstance(step, Stored) else ""
 
 
 def _prepared(layer: Any) -> list[str]:

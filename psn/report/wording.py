@@ -43,9 +43,17 @@ def measure_of(key: str, time_unit: str | None = None) -> Measure:
     return _MEASURES.get(key, Measure(key.replace("_", " ")))
 
 
-def listed(items: Iterable[str], separator: str = ", ") -> str:
+def listed(items: Iterable[str]) -> str:
     *first, last = items
-    return f"{separator.join(first)}{'; and ' if separator == '; ' else ' and '}{last}" if first else last
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def enumerated(phrases: Iterable[str]) -> str:
+    """With semicolons, if the phrases hold lists or commas themselves."""
+    *first, last = phrases
+    if first and any(" and " in phrase or "," in phrase for phrase in [*first, last]):
+        return f"{'; '.join(first)}; and {last}"
+    return listed([*first, last])
 
 
 def capitalised(text: str) -> str:
