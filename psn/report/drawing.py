@@ -73,7 +73,8 @@ def canvas(
     title: str, x: str, y: str = "", height: float = 2.5, left: float = 0.8, width: float | None = None
 ) -> tuple[Chart, Any]:
     """`height` and `width` are the plot's, and `left` is the room for the ticks and the label beside it."""
-    figure, width = Chart(layout="none"), width or max(_WIDTH - left - 0.2, 2.8)
+    figure, width = Chart(), width or max(_WIDTH - left - 0.2, 2.8)
+    figure.set_layout_engine("none")  # whatever the user's matplotlibrc says
     top, below, beside = literal(title, int(11 * width)), literal(x, int(13 * width)), literal(y, int(13 * height))
     axes = figure.add_axes((0, 0, 1, 1), xlabel=below, ylabel=beside)
     axes.set_title(top, fontsize=11, y=1)
@@ -100,7 +101,7 @@ def labelled_rows(
     """Long names are wrapped, never cut."""
     labels = [literal(name, 270 // points) for name in names]
     lines = 1 + max((label.count("\n") for label in labels), default=0)
-    height = max(max(height, lines * points / 62) * len(labels), 0.8)
+    height = max(max(height, lines * points / 62 + 0.06 * (lines - 1)) * len(labels), 0.8)
     figure, axes = canvas(title, x, y, height, inches(labels, points) + (0.5 if y else 0.2), width)
     axes.set_yticks(range(len(labels)), labels, fontsize=points)
     axes.set_ylim(max(len(labels), 1) - 0.5, -0.5)
@@ -128,7 +129,7 @@ def legend(figure: Chart) -> None:
     figure.widen(bottom=0.14 * sum(heights) + 0.05 * len(heights) + 0.1)
     place = {"loc": "lower center", "bbox_to_anchor": (0.5, 0), "bbox_transform": figure.transFigure}
     style = {"fontsize": 8, "frameon": False, "columnspacing": 1, "labelspacing": 0.4}
-    axes.legend(lines, labels, ncols=columns, **place, **style)  # type: ignore[call-overload]
+    axes.legend(lines, labels, ncols=columns, **place, **style)
 
 
 def colour_bar(figure: Chart, image: Any, label: str) -> None:

@@ -22,7 +22,7 @@ def headline_cells(results: dict[str, pd.DataFrame], task: str) -> tuple[pd.Data
 
 def _gap(results: dict[str, pd.DataFrame], task: str, cell: pd.Series) -> str:
     """The word for a headline score that is not given."""
-    rows, levels = rows_of(results, "grid", task), cell["sources":"model"]  # type: ignore[misc]
+    rows, levels = rows_of(results, "grid", task), cell["sources":"model"]
     return "withheld" if has_ranking_only(rows[(rows[levels.index] == levels).all(axis=1)]) else "undefined"
 
 
