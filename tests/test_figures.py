@@ -170,7 +170,6 @@ def test_the_report_fits_a_phone_and_a_printed_page(page, fitted):  # noqa: F811
     page.emulate_media(media="print")
     edges = page.evaluate("[...document.querySelectorAll('td')].map((cell) => cell.getBoundingClientRect().right)")
     assert 0 < max(edges) <= 700
-    pdf = pytest.importorskip("pypdf").PdfReader(io.BytesIO(page.pdf()))
-    first = pdf.pages[: len(pdf.pages) // 2]
-    text = re.sub(r"\s", "", "".join(sheet.extract_text() for sheet in first))
+    pdf = pytest.importorskip("pypdf").PdfReader(io.BytesIO(page.pdf(page_ranges="1-6")))
+    text = re.sub(r"\s", "", "".join(sheet.extract_text() for sheet in pdf.pages))
     assert findings.named_scores(study, "os")["integrated Brier score"].iloc[0].replace(" ", "") in text

@@ -1,7 +1,9 @@
 """The sentences and small tables that the report and the terminal share."""
 
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from psn.notes import Note
@@ -60,10 +62,16 @@ def score_table(study: Scored, task: str) -> pd.DataFrame:
     for model, scores in rows.groupby("model", sort=False):
         gap = "withheld" if is_shifted and has_ranking_only(scores) else "undefined"
         cells[model] = {
-            row.measure: with_bounds(row, missing="undefined" if measure_of(row.measure).is_ranking else gap)
+            row.measure: with_bounds(row, _digits(row), "undefined" if measure_of(row.measure).is_ranking else gap)
             for row in scores.itertuples()
         }
     return pd.DataFrame.from_dict(cells, orient="index").fillna("").rename_axis("model").reset_index()
+
+
+def _digits(row: Any) -> int:
+    """An error in a small unit would round to zero."""
+    size = np.fmax.reduce(np.abs([row.value, row.lower, row.upper]))
+    return 2 - int(np.floor(np.log10(size))) if measure_of(row.measure).is_error and 1e-12 < size < 0.01 else 3
 
 
 def has_ranking_only(scores: pd.DataFrame) -> bool:

@@ -63,7 +63,8 @@ def capitalised(text: str) -> str:
 def with_bounds(row: Any, digits: int = 3, missing: str = "undefined") -> str:
     """A row's `value`, `lower` and `upper`."""
     dash = " to " if row.lower < 0 else "–"  # a dash beside a minus sign misleads
-    bounds = "" if pd.isna(row.lower) else f" ({row.lower:.2f}{dash}{row.upper:.2f})"
+    fewer = max(digits - 1, 2)
+    bounds = "" if pd.isna(row.lower) else f" ({row.lower:.{fewer}f}{dash}{row.upper:.{fewer}f})"
     return missing if pd.isna(row.value) else f"{row.value:.{digits}f}{bounds}"
 
 
