@@ -24,6 +24,8 @@ from psn.stored import Stored, is_ours
 NAMES = ["default", "tranchevent2018", "grimes2018", "svr_nb", "plugins", "comparison", "networks"]
 # It was printed where nothing could have been found.
 WITHDRAWN = ["None was found. A swap shows only where two layers otherwise agree, and between patients who differ."]
+METHODS = re.compile("We analysed ")  # one paragraph then, which told of steps that had not run
+GRID_P = re.compile(r"^(\w+ (?:t|anova|tukey) .*) \S+$")  # the last column, which is in grid_tests.csv only
 
 
 @pytest.fixture(scope="module", params=range(1, FORMAT + 1), ids="format{}".format)
@@ -40,12 +42,15 @@ def assert_holds(found, expected, place=()):
             assert key in found, (*place, key)
             assert_holds(found[key], value, (*place, key))
     elif place[-1] in ("text", "figures"):
-        # Verdicts and the protocol have been reworded, so those sentences are compared by their numbers.
+        # The wording may change and gain numbers, but each line's numbers stay, in one line and in their order.
         numbers = list(map(numbers_in, found))
-        lost = [line for line in expected if line not in found and line not in WITHDRAWN]
-        assert [
-            line for line in lost if not re.search("Omics data|Scored on", line) or numbers_in(line) not in numbers
-        ] == []
+        lost = [line for line in expected if line not in found and line not in WITHDRAWN and not METHODS.match(line)]
+        if place[-1] == "text":
+            kept = {line: numbers_in(GRID_P.sub(r"\1", line)) for line in lost}
+            lost = [line for line in lost if not any(is_within(kept[line], others) for others in numbers)]
+            if any("-fold cross-validation, with" in line for line in found):
+                lost = [line for line in lost if not any(lacks_columns(shorter, line) for shorter in found)]
+        assert lost == []
     elif isinstance(expected, list):
         assert len(found) == len(expected), place
         for position, pair in enumerate(zip(found, expected, strict=True)):
@@ -55,6 +60,17 @@ def assert_holds(found, expected, place=()):
         assert found == pytest.approx(expected, rel=tolerance, abs=1e-6), place
     else:
         assert found == expected, place
+
+
+def lacks_columns(shorter, line):
+    """Log-rank tests of cross-validated groups are not valid, and have left the report's tables."""
+    ours, theirs = numbers_in(shorter), numbers_in(line)
+    return shorter.split()[:1] == line.split()[:1] and ours and ours[0] == theirs[0] and is_within(ours, theirs)
+
+
+def is_within(numbers, others):
+    rest = iter(others)
+    return all(number in rest for number in numbers)
 
 
 def numbers_in(sentence):

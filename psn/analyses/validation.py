@@ -259,6 +259,6 @@ def _entry(model: LockedModel, applied: Applied, evaluation: Evaluation) -> Vali
         training_patients=model.tasks[name].training_patients,
         scored_patients=len(patients),
         baseline_covariates=usable_covariates(applied, model.tasks[name].covariates),
-        held_out=pd.DataFrame(columns).join(truth),
+        held_out=pd.DataFrame(columns).join(truth).assign(group=evaluation.tested.group),
         is_shifted=vote.is_shifted,
     )
