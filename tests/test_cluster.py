@@ -84,8 +84,10 @@ def test_a_grid_runs_on_workers_that_get_each_table_once_and_no_file(dask, tmp_p
     assert psn.open("remote").result("grid")["error"].str.contains("keeps none").any()
     assert min(executed(client).values()) > 0
     logs = client.run(lambda dask_worker: [key for sent in dask_worker.transfer_incoming_log for key in sent["keys"]])
+    sources = [layer.step for layer in psn.open("remote").manifest.layers.values()]
+    assert any(step in key for step in sources for received in logs.values() for key in received)
     for received in logs.values():
-        tables = [key for key in received if key.startswith("unchanged")]
+        tables = [key for key in received if key.startswith(tuple(f"unchanged-{step}" for step in sources))]
         assert len(tables) == len(set(tables))
 
 

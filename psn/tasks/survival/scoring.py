@@ -46,7 +46,7 @@ class SurvivalScorer(Scorer):
     def _resampled(self, test_sets: Sequence[HeldOut]) -> Resampled:
         scores = in_chunks(partial(self._measures, test_sets), self.counts)
         for horizon, low in self._low_groups(test_sets).items():
-            scores |= in_chunks(partial(self._low_survival_p, horizon, low), self.subgroup_counts)
+            scores |= in_chunks(partial(self._low_survival_p, horizon, low, len(test_sets)), self.subgroup_counts)
         return scores
 
     def _ranked(self, scores: np.ndarray, folds: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -88,13 +88,16 @@ class SurvivalScorer(Scorer):
         adjusted = tests.dropna(subset="p").groupby("horizon")["p"].transform(lambda p: holm(p.to_numpy()))
         return tables | {"low_survival": tests.assign(p_adjusted=adjusted)}
 
-    def _low_survival_p(self, horizon: float, low: np.ndarray, counts: np.ndarray) -> Resampled:
+    def _low_survival_p(self, horizon: float, low: np.ndarray, folds: int, counts: np.ndarray) -> Resampled:
         test = logrank(self.subgroup.time, self.subgroup.event, low, counts)
-        return {f"low_survival_log10_p_{horizon:.12g}": np.where(self._is_testable(horizon, low), test.log10_p, np.nan)}
+        return {f"low_survival_log10_p_{horizon:.12g}": np.where(self._is_testable(horizon, low, folds), test.log10_p, np.nan)}
 
-    def _is_testable(self, horizon: float, low: np.ndarray) -> bool:
-        """There is no test against an empty group, nor of a horizon that nobody was followed up to."""
-        return bool(low.any() and not low.all() and horizon <= self.outcome.time.max())
+    def _is_testable(self, horizon: float, low: np.ndarray, folds: int) -> bool:
+        """There is no test against an empty group, nor of a horizon that nobody was followed up to.
+
+        Nor is there one under outer folds, where each patient's outcome has helped to group the others.
+        """
+        return bool(folds == 1 and low.any() and not low.all() and horizon <= self.outcome.time.max())
 
     def _measures(self, test_sets: Sequence[HeldOut], counts: np.ndarray) -> Resampled:
         sample, table = Resamples(self.outcome.time, self.outcome.event, counts), pooled(self.outcome, test_sets)
@@ -133,5 +136,5 @@ class SurvivalScorer(Scorer):
                 row |= {f"patients_{name}": members.sum(), f"survival_{name}": survival, f"error_{name}": error}
             test = logrank(time, event, low)
             found = {"chi_square": test.chi_square[0], "p": min(10 ** test.log10_p[0], 1.0)}
-            rows.append(row | (found if self._is_testable(horizon, low) else dict.fromkeys(found, np.nan)))
+            rows.append(row | (found if self._is_testable(horizon, low, len(test_sets)) else dict.fromkeys(found, np.nan)))
         return pd.DataFrame(rows)

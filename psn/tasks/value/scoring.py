@@ -14,6 +14,7 @@ from psn.tasks.value.outcome import Values
 
 class ValueScorer(Scorer):
     shares = ()
+    fewest_name = "patients' worth of information on the spread"
     ranking_measure = "spearman"
 
     def __init__(self, outcome: Values, resamples: int, seed: int) -> None:
