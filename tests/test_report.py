@@ -46,7 +46,7 @@ def test_search_click_recolour_and_link(page, fitted):
     study, config = fitted
     opened(page, study.path / "report.html")
     assert (
-        page.evaluate("[...document.images].every((image) => image.naturalWidth > 0) && document.images.length") == 33
+        page.evaluate("[...document.images].every((image) => image.naturalWidth > 0) && document.images.length") == 35
     )
     page.get_by_label("Patient", exact=True).fill("SIM003")
     page.keyboard.press("Enter")

@@ -40,7 +40,7 @@ class _Memory(Store):
     def save(self, key: str, value: Any) -> None:
         self.outputs[key] = value
 
-    def load(self, key: str, *, by_rows: bool = False) -> Any:
+    def load(self, key: str, **options: Any) -> Any:
         return self.outputs[key]
 
 

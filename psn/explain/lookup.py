@@ -21,7 +21,7 @@ def plain(value: Any) -> Any:
 
 
 def measure_name(layer_sheet: dict[str, Any]) -> str:
-    return type(layer_sheet["measure"]).__name__.lower()
+    return type(layer_sheet["measure"]).__name__.lower() if "measure" in layer_sheet else "precomputed"
 
 
 @dataclass

@@ -27,6 +27,7 @@ _FLAGS = {
 UNUSED_COVARIATE = ("missing_value", "unseen_category", "other_scale")
 
 MEASURES = {
+    "precomputed": "the similarity that was given",
     "pearson": "Pearson's correlation, from -1 to 1",
     "spearman": "Spearman's rank correlation, from -1 to 1",
     "cosine": "the cosine of the two profiles, from -1 to 1",

@@ -101,7 +101,8 @@ def _parts_used(steps: StepsRun, grid: GridMethods | None) -> list[PartEntry]:
 
 def _data(manifest: Manifest) -> str:
     sizes = (
-        f"{name} ({layer.features} features, {layer.patients} patients)" for name, layer in manifest.layers.items()
+        f"{name} ({f'{layer.features} features' if layer.features else 'similarities'}, {layer.patients} patients)"
+        for name, layer in manifest.layers.items()
     )
     return f"We analysed {manifest.patients} patients, with data on {listed(sizes)}."
 
@@ -143,7 +144,7 @@ def _networks(steps: StepsRun, parts: list[PartEntry]) -> list[str]:
     gaps, of_layers, joined = _layers_with_gaps(steps, parts), {}, []
     for part in parts:
         if part.action == "attach":
-            if step_texts.tag_of(network := steps.load(part.step)) == "layer_network":
+            if step_texts.tag_of(network := steps.load(part.step)) in ("layer_network", "precomputed_network"):
                 of_layers[part.name] = step_texts.layer_network(network, part.name in gaps)
             elif len(part.inputs) > 1 or step_texts.tag_of(network) == "selected_pathways":
                 joined.append(step_texts.joined_network(network))
@@ -213,7 +214,8 @@ def _each_of(inputs: list[str]) -> str:
 
 
 def _subtypes(manifest: Manifest) -> str:
-    settings = manifest.config["subtypes"]
+    settings, has_features = manifest.config["subtypes"], any(layer.features for layer in manifest.layers.values())
+    tested = f", and clustering was tested against {DRAWS} simulated unimodal cohorts with the same correlations"
     number = (
         f"chosen from 1 to {settings['max_clusters']} by stability, silhouette and separation"
         if settings["clusters"] == "auto"
@@ -223,8 +225,7 @@ def _subtypes(manifest: Manifest) -> str:
         f"Subtypes were sought without any outcome, as the consensus of {len(METHODS)} resamples of {SHARE:.0%} of the "
         f"patients in the {settings['network']} network. A resample was divided by spectral clustering, the Leiden "
         "algorithm (Traag et al., 2019) or a stochastic block model (Peixoto, 2017), and refined by soft k-means. "
-        f"The number of subtypes was {number}, and clustering was tested against {DRAWS} simulated unimodal cohorts "
-        "with the same correlations."
+        f"The number of subtypes was {number}{tested if has_features else ''}."
     )
 
 

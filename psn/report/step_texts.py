@@ -90,14 +90,17 @@ def preparation(step: Any) -> list[str]:
     return _PREPARATIONS[tag_of(step)](step) if tag_of(step) in _PREPARATIONS else []
 
 
-def layer_network(network: Any, has_gaps: bool) -> str:
-    """Goes on from “patients were compared”."""
+def _measure(network: Any, has_gaps: bool) -> str:
     text = f"by {SIMILARITIES[network.measure_]}"
     if network.measure_ in _KNOWN_FOR_BOTH:
-        text += " over the features known for both" if has_gaps else ""
-    else:
-        text += " of standardised features" if network.similarity_.standardize else ""
-        text += ", with missing values replaced by the training mean" if has_gaps else ""
+        return text + (" over the features known for both" if has_gaps else "")
+    text += " of standardised features" if network.similarity_.standardize else ""
+    return text + (", with missing values replaced by the training mean" if has_gaps else "")
+
+
+def layer_network(network: Any, has_gaps: bool) -> str:
+    """Goes on from “patients were compared”."""
+    text = "by precomputed similarities" if tag_of(network) == "precomputed_network" else _measure(network, has_gaps)
     if network.nearest_:
         text += f", and two were linked if either was among the other's {network.nearest_.k} nearest neighbours"
     else:

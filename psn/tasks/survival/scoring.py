@@ -90,7 +90,11 @@ class SurvivalScorer(Scorer):
 
     def _low_survival_p(self, horizon: float, low: np.ndarray, folds: int, counts: np.ndarray) -> Resampled:
         test = logrank(self.subgroup.time, self.subgroup.event, low, counts)
-        return {f"low_survival_log10_p_{horizon:.12g}": np.where(self._is_testable(horizon, low, folds), test.log10_p, np.nan)}
+        return {
+            f"low_survival_log10_p_{horizon:.12g}": np.where(
+                self._is_testable(horizon, low, folds), test.log10_p, np.nan
+            )
+        }
 
     def _is_testable(self, horizon: float, low: np.ndarray, folds: int) -> bool:
         """There is no test against an empty group, nor of a horizon that nobody was followed up to.
@@ -136,5 +140,7 @@ class SurvivalScorer(Scorer):
                 row |= {f"patients_{name}": members.sum(), f"survival_{name}": survival, f"error_{name}": error}
             test = logrank(time, event, low)
             found = {"chi_square": test.chi_square[0], "p": min(10 ** test.log10_p[0], 1.0)}
-            rows.append(row | (found if self._is_testable(horizon, low, len(test_sets)) else dict.fromkeys(found, np.nan)))
+            rows.append(
+                row | (found if self._is_testable(horizon, low, len(test_sets)) else dict.fromkeys(found, np.nan))
+            )
         return pd.DataFrame(rows)
