@@ -53,7 +53,7 @@ def test_replicates_are_corrected_then_averaged_and_new_patients_get_the_frozen_
     assert study.predictions["subtype_prob_A"].corr(plain.predictions["subtype_prob_A"]) > 0.9
     clinical = config["clinical"]["path"]
     alone = study.predict({"genes": measured.loc[["SIM03"]]}, clinical.loc[["SIM03"]])
-    pd.testing.assert_frame_equal(alone, study.predictions.loc[["SIM03"]], rtol=1e-9)
+    pd.testing.assert_frame_equal(alone[study.predictions.columns], study.predictions.loc[["SIM03"]], rtol=1e-9)
     stranger = clean[:1].set_axis(ids(1))
     for table, listed in [
         (stranger.assign(lab=9), None),

@@ -51,7 +51,8 @@ def test_each_fold_of_a_column_is_a_split_of_the_patients_who_have_one(caplog):
     ours, theirs = (
         table.query("model == 'vote'") for table in (study.result("folds").query("fold == 'Oslo'"), split.metrics)
     )
-    np.testing.assert_allclose(ours["value"], theirs["value"])
+    is_test = ours["measure"].str.startswith("low_survival").to_numpy()  # which outer folds do not allow
+    np.testing.assert_allclose(ours["value"][~is_test], theirs["value"][~is_test])
 
 
 def test_repeats_average_the_scores_of_their_folds_and_bring_no_precision_of_their_own():

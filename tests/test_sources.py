@@ -363,7 +363,7 @@ def test_awkward_text(tmp_path):
         read_text_table(TableSettings(path=write(tmp_path / "b.tsv", rows)), "")
     taxa = write(tmp_path / "c.tsv", [["#OTU ID", "P00", "P01"], ["x", 1, 2], ["y", 3, 4]], "# from biom\n")
     assert read(taxa).values.to_dict("list") == {"x": [1, 2], "y": [3, 4]}
-    with pytest.raises(InputError, match="matrix of similarities"):
+    with pytest.raises(InputError, match="similarity: precomputed"):
         read(matrix(tmp_path / "d.tsv", PATIENTS, PATIENTS))
 
 

@@ -1,5 +1,6 @@
 """Arrays on disk, with a checksum for each block of the file, so that a reader verifies just what it reads."""
 
+import threading
 import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -11,6 +12,7 @@ import numpy as np
 _BLOCK = 2**18  # bytes
 _MAPPED_FROM = 2**20
 Checksums = list[int] | int  # format 1 has one, of the values alone
+_parsing = threading.Lock()  # NumPy reads a header with `ast`, which in Python 3.11 can fail in two threads at once
 
 
 def save_array(file: Path, array: np.ndarray) -> list[int]:
@@ -41,7 +43,8 @@ def load_rows(file: Path, checksums: Checksums, reporting: Callable[[], Abstract
 
 
 def _opened(file: Path) -> np.ndarray:
-    return np.asarray(np.load(file, "c" if file.stat().st_size > _MAPPED_FROM else None, allow_pickle=False))
+    with _parsing:
+        return np.asarray(np.load(file, "c" if file.stat().st_size > _MAPPED_FROM else None, allow_pickle=False))
 
 
 def _verify(file: Path, checksums: list[int], blocks: range | list[int]) -> None:
